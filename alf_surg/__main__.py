@@ -1,0 +1,3 @@
+from alf_surg.cli.main import main
+
+main()

@@ -1,0 +1,43 @@
+"""`alf-surg`. Commands import their work when they run, so that `--help` is instant."""
+
+import importlib
+import importlib.util
+import sys
+import warnings
+
+import typer
+
+from alf_surg.cli.console import err
+from alf_surg.core.errors import AlfSurgError, AlfSurgWarning
+
+# Each command is the function of that name in the file of that name.
+COMMANDS = {
+    "The main job": ("demo", "fit", "predict", "suggest", "app"),
+    "Data": ("check", "labels", "atoms", "embed", "cache"),
+    "Sharing": ("push", "adapters", "space"),
+    "Research": ("score", "evaluate", "pretrain", "finetune"),
+}
+
+app = typer.Typer(
+    help="Teach a frozen model your surgical phases from a few clips, then turn recordings into timelines.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.callback()(lambda: None)
+for panel, names in COMMANDS.items():
+    for name in names:
+        if importlib.util.find_spec(f"alf_surg.cli.{name}"):
+            app.command(rich_help_panel=panel)(getattr(importlib.import_module(f"alf_surg.cli.{name}"), name))
+
+
+def main() -> None:
+    """Run a command. A user's mistake ends in one plain message and exit status 2."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", AlfSurgWarning)
+        warnings.showwarning = lambda message, *_, **__: err.print(f"Note: {message}", style="yellow")
+        try:
+            app()
+        except AlfSurgError as error:
+            err.print(f"Error: {error}", style="red")
+            sys.exit(2)

@@ -1,0 +1,16 @@
+"""The one error and the one warning that users are meant to see."""
+
+import warnings
+
+
+class AlfSurgError(Exception):
+    """A mistake that the user can mend. The message names the file and the cause."""
+
+
+class AlfSurgWarning(UserWarning):
+    """Something was trimmed or left out, and the work went on."""
+
+
+def warn(message: str) -> None:
+    """Tell the user something. Python shows it as a warning; the command line and the app show it as a note."""
+    warnings.warn(message, AlfSurgWarning, stacklevel=3)

@@ -1,0 +1,24 @@
+"""Which backbone an adapter was fitted with."""
+
+from dataclasses import dataclass
+
+DEFAULT_BACKBONE = "google/siglip-base-patch16-224"
+
+
+@dataclass(frozen=True)
+class BackbonePin:
+    """Identifies a backbone's weights. It goes into shared adapters, so it never holds a path or a file's name."""
+
+    id: str
+    """A Hub id, `surgvlp`, `hecvl`, `peskavlp`, or `local` for weights from the user's disk."""
+    revision: str
+    """The Hub commit, or `sha256:...` of weights that have none."""
+    license: str = "unknown"
+    """As the Hub spells it, such as `apache-2.0` or `cc-by-nc-sa-4.0`."""
+
+    @property
+    def on_hub(self) -> bool:
+        return "/" in self.id
+
+    def __str__(self) -> str:
+        return f"{self.id}@{self.revision.removeprefix('sha256:')[:12]}"

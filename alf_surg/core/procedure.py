@@ -1,0 +1,162 @@
+"""An operation's phases, their texts and their usual order, and the file that holds them."""
+
+import os
+import unicodedata
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from rapidfuzz import process
+
+from alf_surg.core.atomic import write_text
+from alf_surg.core.errors import AlfSurgError
+
+FORMAT_VERSION = 1
+MAX_PHASES = 200
+MAX_ATOMS = 16
+MAX_BYTES = 1_000_000
+BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parents[1] / "procedures").glob("*.yaml"))}
+
+HEADER = """\
+# An alf-surg procedure. With `ordered: true` the phases stand in their usual order.
+# A phase has a name, aliases, a one-sentence description and 2-4 atomic actions in time order.
+# It may also say `optional: true`, `anytime: true` or `swaps_with: [another phase]`.
+"""
+
+
+def name_key(name: str) -> str:
+    """What is left of a name when letter case, spaces, `_` and `-` are set aside."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(letter for letter in folded if not letter.isspace() and letter not in "_-") or folded
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, fields: Any) -> Any:
+        """Keys count in any letter case, and one left empty counts as absent."""
+        if not isinstance(fields, dict):
+            return fields
+        return {str(key).lower().replace(" ", "_"): value for key, value in fields.items() if value != ""}
+
+
+class Phase(_Record):
+    name: str = Field(min_length=1)
+    aliases: tuple[str, ...] = ()
+    description: str = ""
+    atoms: tuple[str, ...] = Field(default=(), max_length=MAX_ATOMS)
+    optional: bool = False
+    """Often left out."""
+    anytime: bool = False
+    """Has no fixed place, and may come more than once."""
+    swaps_with: tuple[str, ...] = ()
+    """Phases that it may come before or after."""
+
+    @property
+    def text(self) -> str:
+        """The paper's class text."""
+        return self.description or self.name
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        """The paper's atomic texts."""
+        return self.atoms or (self.text,)
+
+
+class Procedure(_Record):
+    format_version: int = FORMAT_VERSION
+    name: str = "custom"
+    written_by: str = ""
+    ordered: bool = False
+    """Whether the phases stand in their usual order. If not, no order is assumed."""
+    phases: tuple[Phase, ...] = Field(min_length=1, max_length=MAX_PHASES)
+
+    @model_validator(mode="after")
+    def _names_are_clear(self) -> Self:
+        for phase in self.phases:
+            if self.names.count(phase.name) > 1:
+                raise ValueError(f"the phase {phase.name!r} is listed twice")
+            for name in (phase.name, *phase.aliases):
+                if (other := self.find(name)) != phase.name:
+                    raise ValueError(f"{name!r} would mean both {phase.name!r} and {other!r}")
+            for name in phase.swaps_with:
+                if self.find(name) is None:
+                    raise ValueError(f"{phase.name!r} swaps with {name!r}, which is not a phase")
+        return self
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(phase.name for phase in self.phases)
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        return {name_key(name): phase.name for phase in self.phases for name in (phase.name, *phase.aliases)}
+
+    def find(self, name: str) -> str | None:
+        """The phase that a name or alias means, however it is cased or spaced."""
+        return self._by_key.get(name_key(name))
+
+    def nearest(self, name: str) -> str:
+        """The phase that a misspelt name most likely means."""
+        match = process.extractOne(name_key(name), list(self._by_key))
+        return self._by_key[match[0]] if match else self.names[0]
+
+    def keep(self, names: Iterable[str]) -> "Procedure":
+        """This procedure with only the named phases."""
+        kept = set(names)
+        phases = tuple(
+            phase.model_copy(update={"swaps_with": tuple(n for n in phase.swaps_with if self.find(n) in kept)})
+            for phase in self.phases
+            if phase.name in kept
+        )
+        return Procedure(name=self.name, written_by=self.written_by, ordered=self.ordered, phases=phases)
+
+    @classmethod
+    def from_names(cls, names: Iterable[str]) -> "Procedure":
+        """Phases known by name alone, in no order. The first spelling of each name is kept."""
+        spellings: dict[str, str] = {}
+        for name in names:
+            spellings.setdefault(name_key(name), name)
+        return cls.parse({"phases": [{"name": name} for name in spellings.values()]}, "The labels")
+
+    @classmethod
+    def parse(cls, fields: Any, source: object) -> "Procedure":
+        """Check plain data, blaming `source` for what is wrong with it."""
+        if not isinstance(fields, dict):
+            raise AlfSurgError(f"{source}: not a procedure; it needs a list called `phases`.")
+        if str(version := fields.get("format_version", FORMAT_VERSION)) != str(FORMAT_VERSION):
+            raise AlfSurgError(f"{source}: has format {version}, which needs a newer alf-surg.")
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = "".join(f"{step + 1 if isinstance(step, int) else step}: " for step in first["loc"])
+            raise AlfSurgError(f"{source}: {place}{first['msg'].removeprefix('Value error, ')}.") from None
+
+    @classmethod
+    def load(cls, source: "str | os.PathLike[str] | Procedure") -> "Procedure":
+        """A built-in procedure by its name, or one from a YAML file."""
+        if isinstance(source, Procedure):
+            return source
+        built_in = {name_key(name): path for name, path in BUILT_IN.items()}
+        path = Path(source) if Path(source).is_file() else built_in.get(name_key(str(source)))
+        if path is None:
+            raise AlfSurgError(f"{source}: no such procedure file. Built in: {', '.join(BUILT_IN)}.")
+        if path.stat().st_size > MAX_BYTES:
+            raise AlfSurgError(f"{path}: larger than the {MAX_BYTES // 10**6} MB that a procedure file may have.")
+        try:
+            # BaseLoader leaves every value as text, so that a phase may be called `No` or `1.10`.
+            return cls.parse(yaml.load(path.read_bytes(), yaml.BaseLoader), path)
+        except (yaml.YAMLError, OSError, RecursionError) as error:
+            raise AlfSurgError(f"{path}: could not be read as YAML: {' '.join(str(error).split())}") from None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format_version": self.format_version, **self.model_dump(mode="json", exclude_defaults=True)}
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_text(path, HEADER + yaml.safe_dump(self.to_dict(), sort_keys=False, allow_unicode=True, width=120))

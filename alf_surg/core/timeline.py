@@ -1,0 +1,91 @@
+"""Phases over time: the one shape of labels and of results."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+UNLABELLED = -1
+"""The phase index of time that no segment covers."""
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """A stretch of one phase, in seconds, end excluded."""
+
+    start: float
+    end: float
+    phase: str
+    confidence: float | None = None
+    """The share of the stretch that the model expects to be right. A person's label has none."""
+    atoms: tuple[tuple[str, float], ...] = ()
+    """The phase's atomic actions, each with how well the stretch matched it (a cosine), best first."""
+
+    @property
+    def duration(self) -> float:
+        return self.end - self.start
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """One recording's segments, in time order and without overlap. Time between them is unlabelled."""
+
+    video: str
+    segments: tuple[Segment, ...]
+    phases: tuple[str, ...] = ()
+    """For a result: every phase that the adapter knows, in its procedure's order."""
+    detail: tuple[Segment, ...] = ()
+    """For a result: the same timeline with one segment a sampled frame, so confidence is known moment by moment."""
+    doubtful: tuple[Segment, ...] = ()
+    """For a result: the stretches that a reviewer should look at."""
+    online: bool = False
+    """Whether each moment was decided from its past alone."""
+    unfamiliar: bool = False
+    """Whether the recording is unlike anything the adapter was shown. Its phases are then not to be trusted."""
+
+    def __iter__(self) -> Iterator[Segment]:
+        return iter(self.segments)
+
+    @property
+    def end(self) -> float:
+        return self.segments[-1].end if self.segments else 0.0
+
+    def durations(self) -> dict[str, float]:
+        """Seconds spent in each phase that occurs, in order of first appearance."""
+        totals: dict[str, float] = {}
+        for segment in self.segments:
+            totals[segment.phase] = totals.get(segment.phase, 0.0) + segment.duration
+        return totals
+
+    def indices_at(self, times: ArrayLike, phases: Sequence[str]) -> NDArray[np.int64]:
+        """The index in `phases` of the phase at each time; `UNLABELLED` in gaps and for phases not listed."""
+        seconds = np.asarray(times, dtype=float) + 1e-6  # a boundary that was rounded on its way here stays put
+        index = {phase: position for position, phase in enumerate(phases)}
+        starts = np.array([segment.start for segment in self.segments])
+        # The extra last entry answers for times before the first segment, which look up position -1.
+        ends = np.array([*(segment.end for segment in self.segments), -np.inf])
+        labels = np.array([*(index.get(segment.phase, UNLABELLED) for segment in self.segments), UNLABELLED])
+        at = np.searchsorted(starts, seconds, side="right") - 1
+        return np.where(seconds < ends[at], labels[at], UNLABELLED)
+
+
+def runs(values: ArrayLike) -> list[tuple[int, int]]:
+    """The maximal runs of equal values, as `(first, past the last)` positions."""
+    array = np.asarray(values)
+    if not len(array):
+        return []
+    changes = (np.flatnonzero(array[1:] != array[:-1]) + 1).tolist()
+    return list(zip([0, *changes], [*changes, len(array)], strict=True))
+
+
+def sample_times(duration: float, fps: float) -> NDArray[np.float64]:
+    """The times `0, 1/fps, 2/fps, ...` inside a recording, to the microsecond, so that rates share their times."""
+    return np.round(np.arange(max(1, int(np.ceil(duration * fps - 1e-6)))) / fps, 6)
+
+
+def clock(seconds: float) -> str:
+    """`m:ss`, or `h:mm:ss` from an hour on."""
+    minutes, second = divmod(round(seconds), 60)
+    hour, minute = divmod(minutes, 60)
+    return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
