@@ -1,0 +1,1 @@
+"""What people look at: phase colours, figures and HTML pages."""
