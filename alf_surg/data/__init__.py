@@ -1,0 +1,1 @@
+"""What training reads: corpora as `datasets`, shots, episodes and clips."""

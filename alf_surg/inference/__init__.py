@@ -1,0 +1,1 @@
+"""From embeddings to timelines: offline, refined, live, and what to label next."""

@@ -1,0 +1,1 @@
+"""The Hugging Face models: configuration, modeling and conversion."""

@@ -1,0 +1,79 @@
+"""What an adapter's `config.json` holds."""
+
+from dataclasses import field
+from typing import Any
+
+from huggingface_hub.dataclasses import strict
+from transformers import PreTrainedConfig
+
+from alf_surg.core.pin import DEFAULT_BACKBONE, BackbonePin
+from alf_surg.core.procedure import Procedure
+
+FORMAT_VERSION = 1
+METHODS = ("workflow", "paper")
+GATES = ("gate1", "gate2", "gate3", "gate4")
+
+
+@strict
+class AlfSurgConfig(PreTrainedConfig):
+    """An adapter's phases, backbone and settings. It never holds a path or a recording's name."""
+
+    model_type = "alf_surg"
+
+    format_version: int = FORMAT_VERSION
+    procedure: dict[str, Any] = field(default_factory=lambda: Procedure.load("cholecystectomy").to_dict())
+    site: str = ""
+    method: str = "workflow"
+    fps: float | int = 1.0
+    chunk_frames: int = 8
+
+    backbone_id: str = DEFAULT_BACKBONE
+    backbone_revision: str = "main"
+    backbone_license: str = "unknown"
+    dim: int = 768
+    has_text: bool = True
+    """False for a vision-only backbone, which switches every text path off."""
+
+    # The paper's parts, for its ablations.
+    use_attention: bool = True
+    use_presence: bool = True
+    use_atomic_prototypes: bool = True
+    """If false, class prototypes are the shots' mean chunks."""
+    use_atomic_matching: bool = True
+    fixed_gates: dict[str, float | int] = field(default_factory=dict)
+    """Gates held at a constant, such as `{"gate3": 0.5}`."""
+    video_video_weight: float | int = 1.0
+    video_text_weight: float | int = 0.3
+    exclusion_weight: float | int = 1.0
+
+    # Filled in by fitting and saving.
+    shots: list[int] = field(default_factory=list)
+    operations: list[int] = field(default_factory=list)
+    """For each phase, how many recordings its shots came from."""
+    estimate: dict[str, Any] | None = None
+    """Scores on left-out labelled recordings: `accuracy`, `f1`, `phase_f1` and the number of `recordings`."""
+    weights_sha256: str = ""
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        self.id2label = dict(enumerate(self.get_procedure().names))
+        self.label2id = {name: index for index, name in self.id2label.items()}
+        super().__post_init__(**kwargs)
+
+    def validate_settings(self) -> None:
+        if self.method not in METHODS:
+            raise ValueError(f"method is {self.method!r}, not one of {', '.join(METHODS)}")
+        if not (self.fps > 0 and self.chunk_frames > 0 and self.dim > 0):
+            raise ValueError("fps, chunk_frames and dim must be above zero")
+        if any(gate not in GATES or not 0 <= value <= 1 for gate, value in self.fixed_gates.items()):
+            raise ValueError(f"fixed_gates maps {', '.join(GATES)} to values from 0 to 1")
+
+    def get_procedure(self) -> Procedure:
+        return Procedure.parse(self.procedure, "The adapter's procedure")
+
+    @property
+    def phases(self) -> tuple[str, ...]:
+        return tuple(phase["name"] for phase in self.procedure["phases"])
+
+    @property
+    def pin(self) -> BackbonePin:
+        return BackbonePin(self.backbone_id, self.backbone_revision, self.backbone_license)

@@ -1,0 +1,99 @@
+"""How an adapter is initialised, saved, checked and shared."""
+
+import hashlib
+import os
+import tempfile
+from pathlib import Path
+from typing import Any, Self
+
+from huggingface_hub.errors import StrictDataclassError
+from safetensors import SafetensorError
+from torch import nn
+from transformers import PreTrainedModel
+
+from alf_surg.core.atomic import atomic_path
+from alf_surg.core.errors import AlfSurgError
+from alf_surg.hub.card import render_card
+from alf_surg.hub.pull import CONFIG, WEIGHTS, locate, read_config
+from alf_surg.hub.push import push_adapter
+from alf_surg.models.alf_surg.configuration import FORMAT_VERSION, AlfSurgConfig
+from alf_surg.models.quiet import quietly
+
+HUB_OPTIONS = ("revision", "token", "cache_dir", "local_files_only", "force_download", "subfolder")
+
+
+class AlfSurgPreTrainedModel(PreTrainedModel):
+    config: AlfSurgConfig
+
+    def _init_weights(self, module: nn.Module) -> None:
+        if callable(reset := getattr(module, "reset_parameters", None)):
+            reset()
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **options: Any) -> None:
+        """Write `config.json`, `model.safetensors` and a card. `push_to_hub=True` then shares them, privately."""
+        push = options.pop("push_to_hub", False)
+        with atomic_path(save_directory) as draft, quietly():
+            try:
+                super().save_pretrained(draft, *args, **options)
+            except SafetensorError as error:
+                raise OSError(str(error)) from error
+            if not (draft / WEIGHTS).exists():  # another process is the one that writes
+                return
+            self.config.weights_sha256 = _sha256(draft / WEIGHTS)
+            self.config.save_pretrained(draft)
+            (draft / "README.md").write_text(render_card(self.config.to_dict()), encoding="utf-8")
+        if push:
+            repo_id = options.get("repo_id") or Path(save_directory).name
+            push_adapter(save_directory, repo_id, private=options.get("private"), token=options.get("token"))
+
+    def push_to_hub(  # type: ignore[override]
+        self,
+        repo_id: str,
+        *,
+        private: bool | None = None,
+        token: str | bool | None = None,
+        commit_message: str | None = None,
+    ) -> str:
+        """Upload the adapter with its card, and return its address. Only `private=False` makes it public."""
+        with tempfile.TemporaryDirectory() as folder:
+            self.save_pretrained(folder)
+            return push_adapter(folder, repo_id, private=private, token=token, commit_message=commit_message)
+
+    @classmethod
+    def from_pretrained(  # type: ignore[override]
+        cls, pretrained_model_name_or_path: str | os.PathLike[str], **options: Any
+    ) -> Self:
+        """Load a folder, `org/site` or `org/site@revision`. A damaged or newer adapter is refused."""
+        name = pretrained_model_name_or_path
+        folder = locate(name, **{key: options.pop(key) for key in HUB_OPTIONS if key in options})
+        _check_files(folder, name)
+        wants_report = options.pop("output_loading_info", False)
+        options |= {"use_safetensors": True, "output_loading_info": True, "ignore_mismatched_sizes": True}
+        try:
+            with quietly():
+                model, report = super().from_pretrained(folder, **options)  # type: ignore[misc]
+        except (StrictDataclassError, SafetensorError, OSError, ValueError, AlfSurgError) as error:
+            raise AlfSurgError(f"{name}: the adapter is damaged. {' '.join(str(error).split())}") from error
+        if report["missing_keys"] or report["unexpected_keys"] or report["mismatched_keys"]:
+            raise AlfSurgError(f"{name}: the adapter is damaged; its {WEIGHTS} does not fit its {CONFIG}.")
+        if not all(tensor.isfinite().all() for tensor in model.state_dict().values()):
+            raise AlfSurgError(f"{name}: the adapter is damaged; its {WEIGHTS} holds values that are not numbers.")
+        return (model, report) if wants_report else model  # type: ignore[return-value]
+
+
+def _check_files(folder: Path, name: object) -> None:
+    config = read_config(folder, name)
+    version = config.get("format_version")
+    if not isinstance(version, int):
+        raise AlfSurgError(f"{name}: the adapter is damaged; its {CONFIG} has no format version.")
+    if version > FORMAT_VERSION:
+        raise AlfSurgError(
+            f"{name}: the adapter has format {version}, newer than the {FORMAT_VERSION} read here. Upgrade alf-surg."
+        )
+    if config.get("weights_sha256") != _sha256(folder / WEIGHTS):
+        raise AlfSurgError(f"{name}: the adapter is damaged; its {WEIGHTS} has changed since it was saved.")
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,5 @@
+"""Thin modules that own parameters and call `alf_surg.functional`. Each is usable alone."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

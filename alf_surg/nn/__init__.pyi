@@ -1,0 +1,14 @@
+from .fusion import AtomicFusion as AtomicFusion
+from .fusion import Fused as Fused
+from .fusion import PresenceHead as PresenceHead
+from .gating import AtomMatchGate as AtomMatchGate
+from .gating import FixedGate as FixedGate
+from .gating import LevelGate as LevelGate
+from .gating import PrototypeGate as PrototypeGate
+from .gating import TextFallbackGate as TextFallbackGate
+from .mamba import MambaMixer as MambaMixer
+from .matching import Matched as Matched
+from .matching import MultiLevelMatcher as MultiLevelMatcher
+from .prototypes import PrototypeBuilder as PrototypeBuilder
+from .prototypes import Prototypes as Prototypes
+from .prototypes import SupportMemory as SupportMemory
