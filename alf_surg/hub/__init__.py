@@ -1,0 +1,1 @@
+"""Sharing adapters through the Hugging Face Hub: cards, pushing, pulling and listing."""

@@ -1,0 +1,113 @@
+"""An adapter's model card, made from its config alone. The config holds no frame, file name or path."""
+
+import html
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from huggingface_hub import EvalResult, ModelCardData
+
+from alf_surg.core.pin import BackbonePin
+from alf_surg.core.procedure import Procedure
+
+TAG = "alf-surg"
+TASK = "video-classification"
+TEMPLATE = Path(__file__).with_name("templates") / "adapter.md"
+METRICS = {"accuracy": "Accuracy (%)", "f1": "Macro F1 (%)"}
+FEW_OPERATIONS = 3
+
+
+def render_card(config: Mapping[str, Any], repo_id: str | None = None) -> str:
+    """The card's Markdown, with its metadata. Every value in the text is escaped, so users' names stay text."""
+    procedure, pin = _procedure(config), pin_of(config)
+    environment = jinja2.Environment(
+        undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
+    )
+    environment.filters |= {"text": as_text, "code": as_code}
+    return environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
+        metadata=_metadata(config, repo_id).to_yaml(),
+        config=config,
+        procedure=procedure,
+        pin=pin,
+        non_commercial="nc" in pin.license.split("-"),
+        shots=_by_phase(config, config["shots"]),
+        operations=_by_phase(config, config["operations"]),
+        estimate=config.get("estimate"),
+        phase_f1=_by_phase(config, (config.get("estimate") or {}).get("phase_f1", ())),
+        exposure=exposure(config),
+        repo_id=repo_id or "hospital/my-site",
+    )
+
+
+def exposure(config: Mapping[str, Any]) -> str:
+    """How few operations a phase was averaged over, which is how close the weights come to one patient's video."""
+    operations = {phase: count for phase, count in _by_phase(config, config["operations"]).items() if count}
+    if not operations:
+        return "No phase of this adapter was learnt from video."
+    fewest = min(operations.values())
+    phases = [phase for phase, count in operations.items() if count == fewest]
+    who = "Every phase was" if len(phases) == len(config["operations"]) else f"{', '.join(phases)}:"
+    counted = f"{who} averaged over {'only ' * (fewest < FEW_OPERATIONS)}{fewest} operation{'s' * (fewest > 1)}"
+    if fewest == 1:
+        return f"{counted}. Such a prototype is nearly one patient's clip: share it only as you would share the clip."
+    return f"{counted}. The weights hold averages of patients' video embeddings, and no frames."
+
+
+def pin_of(config: Mapping[str, Any]) -> BackbonePin:
+    return BackbonePin(config["backbone_id"], config["backbone_revision"], config["backbone_license"])
+
+
+def slug(name: str) -> str:
+    """A name as it stands in tags and metadata."""
+    return re.sub(r"[\W_]+", "-", name.casefold()).strip("-")
+
+
+def as_text(value: object) -> str:
+    """One line of Markdown that shows `value` as it is: no tag, link, emphasis, formula or table cell."""
+    line = html.escape(" ".join(str(value).split()), quote=False)
+    return re.sub(r"[\\`*_\[\]{}|~#$@]|:(?=//)|(?<=www)\.|^[-+=]", r"\\\g<0>", line)
+
+
+def as_code(value: object) -> str:
+    """An identifier, fit to stand between backticks or in a Python string."""
+    return re.sub(r"[^\w./:@-]", "", str(value))
+
+
+def _procedure(config: Mapping[str, Any]) -> Procedure:
+    return Procedure.parse(config["procedure"], "The adapter's config")
+
+
+def _by_phase(config: Mapping[str, Any], values: Sequence[Any]) -> dict[str, Any]:
+    return dict(zip(_procedure(config).names, values, strict=False))
+
+
+def _metadata(config: Mapping[str, Any], repo_id: str | None) -> ModelCardData:
+    pin, procedure, site = pin_of(config), slug(_procedure(config).name) or "custom", slug(config["site"])
+    results = [
+        EvalResult(
+            task_type=TASK,
+            task_name="Surgical phase recognition",
+            dataset_type="private",
+            dataset_name="The site's own labels, in recordings left out of the fit",
+            metric_type=metric,
+            metric_name=name,
+            metric_value=round(config["estimate"][metric], 1),
+        )
+        for metric, name in METRICS.items()
+        if config.get("estimate")
+    ]
+    return ModelCardData(
+        library_name=TAG,
+        pipeline_tag=TASK,
+        license=pin.license,
+        base_model=pin.id if pin.on_hub else None,
+        base_model_relation="adapter" if pin.on_hub else None,
+        tags=[tag for tag in (TAG, "surgical-phase-recognition", "few-shot", "medical", procedure, site) if tag],
+        model_name=repo_id or f"{TAG}-{procedure}" if results else None,
+        eval_results=results or None,
+        procedure=procedure,
+        site=site or None,
+        backbone=pin.id,
+    )

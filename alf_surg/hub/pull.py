@@ -1,0 +1,104 @@
+"""From what a user calls an adapter to a folder on this disk."""
+
+import json
+import os
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import HfApi, constants, hf_hub_download, try_to_load_from_cache
+
+from alf_surg.core.errors import AlfSurgError
+from alf_surg.hub.errors import is_outage, plain_errors
+
+CONFIG = "config.json"
+WEIGHTS = "model.safetensors"
+MODEL_TYPE = "alf_surg"
+MAX_BYTES = 200_000_000
+HUB_ID = re.compile(r"(?P<repo>\w[\w.-]*/[\w.-]+)(?:@(?P<revision>\S+))?", re.ASCII)
+PAGE_PREFIX = "https://huggingface.co/"
+
+
+def locate(adapter: str | os.PathLike[str], *, subfolder: str | None = None, **hub_options: Any) -> Path:
+    """The folder of an adapter given as a folder, `org/site` or `org/site@revision`. The keywords are `pull`'s."""
+    path = Path(adapter).expanduser()
+    if path.is_dir():
+        return _checked(path / (subfolder or ""), adapter)
+    if path.is_file():
+        raise AlfSurgError(f"{adapter}: is a file. An adapter is a folder that holds {CONFIG} and {WEIGHTS}.")
+    if not hub_id(adapter):
+        raise AlfSurgError(f"{adapter}: no such adapter folder, and not a Hub id such as `hospital/my-site`.")
+    with plain_errors(f"{adapter} (no such folder)" if path.parent.is_dir() else adapter):
+        return pull(str(adapter), subfolder=subfolder, **hub_options)
+
+
+def hub_id(text: object) -> re.Match[str] | None:
+    """The `repo` and `revision` in a Hub id or in the address of its page, if the text is either."""
+    return HUB_ID.fullmatch(str(text).strip().removeprefix(PAGE_PREFIX).removesuffix("/"))
+
+
+def pull(
+    adapter: str,
+    *,
+    revision: str | None = None,
+    token: str | bool | None = None,
+    cache_dir: str | os.PathLike[str] | None = None,
+    local_files_only: bool = False,
+    force_download: bool = False,
+    subfolder: str | None = None,
+) -> Path:
+    """Fetch an adapter's config and weights, and nothing else. If the Hub gives no answer, a cached copy serves."""
+    if not (named := hub_id(adapter)):
+        raise AlfSurgError(f"{adapter}: is not a Hub id such as `hospital/my-site`.")
+    if named["revision"] and revision and named["revision"] != revision:
+        raise AlfSurgError(f"{adapter}: names one revision, but `revision={revision!r}` names another.")
+    repo, revision = named["repo"], named["revision"] or revision
+    cache = None if cache_dir is None else Path(cache_dir)
+    config, weights = (Path(subfolder or "", name).as_posix() for name in (CONFIG, WEIGHTS))
+    if not local_files_only:
+        cached = not force_download and isinstance(try_to_load_from_cache(repo, weights, cache, revision), str)
+        local_files_only = not _ask_hub(repo, revision, token, [config, weights], cached)
+    options: dict[str, Any] = {"token": token, "local_files_only": local_files_only, "force_download": force_download}
+    download = partial(hf_hub_download, repo, cache_dir=cache, **options)
+    folder = Path(str(download(config, revision=revision))).parent
+    read_config(folder, adapter)
+    commit = (folder / CONFIG).parents[config.count("/")].name  # the cache names a snapshot after its commit
+    download(weights, revision=commit)
+    return folder
+
+
+def read_config(folder: Path, name: object) -> dict[str, Any]:
+    """An adapter's config as plain data. `name` is what the user calls the adapter."""
+    try:
+        config = json.loads((folder / CONFIG).read_bytes())
+    except (OSError, ValueError) as error:
+        raise AlfSurgError(f"{name}: not an adapter; its {CONFIG} is missing or damaged.") from error
+    if not isinstance(config, dict) or config.get("model_type") != MODEL_TYPE:
+        raise AlfSurgError(f"{name}: not an adapter; its {CONFIG} describes another kind of model.")
+    return config
+
+
+def _checked(folder: Path, name: object) -> Path:
+    read_config(folder, name)
+    if not (folder / WEIGHTS).is_file():
+        raise AlfSurgError(f"{name}: not a whole adapter; it has no {WEIGHTS}.")
+    return folder
+
+
+def _ask_hub(repo: str, revision: str | None, token: str | bool | None, files: list[str], cached: bool) -> bool:
+    """Whether the Hub answers. One request without retries, so that a fault shows in seconds and not in minutes."""
+    try:
+        timeout = constants.HF_HUB_ETAG_TIMEOUT
+        info = HfApi().model_info(repo, revision=revision, token=token, timeout=timeout, files_metadata=True)
+    except Exception as error:
+        if cached and is_outage(error):
+            return False
+        raise
+    sizes = {file.rfilename: file.size or 0 for file in info.siblings or ()}
+    for file in files:
+        if sizes and file not in sizes:
+            raise AlfSurgError(f"{repo}: not an adapter; it has no {file}.")
+        if sizes.get(file, 0) > MAX_BYTES:
+            raise AlfSurgError(f"{repo}: not an adapter; its {file} is larger than {MAX_BYTES // 10**6} MB.")
+    return True

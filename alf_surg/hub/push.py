@@ -1,0 +1,68 @@
+"""Uploading, privately unless the user says otherwise."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Literal
+
+from huggingface_hub import HfApi
+
+from alf_surg.core.atomic import write_text
+from alf_surg.core.errors import AlfSurgError, warn
+from alf_surg.hub.card import exposure, render_card
+from alf_surg.hub.errors import plain_errors
+from alf_surg.hub.pull import CONFIG, WEIGHTS, read_config
+
+
+def push_folder(
+    folder: str | os.PathLike[str],
+    repo_id: str,
+    *,
+    private: bool | None = None,
+    token: str | bool | None = None,
+    commit_message: str | None = None,
+    repo_type: Literal["model", "space"] = "model",
+    delete_patterns: list[str] | None = None,
+) -> str:
+    """Upload every file in a folder as one commit, and return the repository's address.
+
+    Only `private=False` makes a public repository, or writes to one that is public already.
+    """
+    with plain_errors(repo_id):
+        api = HfApi(token=True if token is None else token)  # True insists on a stored token
+        sdk = "gradio" if repo_type == "space" else None
+        url = api.create_repo(repo_id, private=private is not False, repo_type=repo_type, space_sdk=sdk, exist_ok=True)
+        is_private = api.repo_info(url.repo_id, repo_type=repo_type).private
+        if private is not False and not is_private:
+            raise AlfSurgError(
+                f"{url.repo_id}: is public, so nothing was uploaded. To publish there, say --public (private=False)."
+            )
+        if private is False and is_private:
+            warn(f"{url.repo_id} was private already, and stays so. Its settings page can make it public.")
+        api.upload_folder(
+            repo_id=url.repo_id,
+            folder_path=Path(folder),
+            repo_type=repo_type,
+            commit_message=commit_message or "Upload with alf-surg",
+            delete_patterns=delete_patterns,
+        )
+    return str(url)
+
+
+def push_adapter(
+    folder: str | os.PathLike[str],
+    repo_id: str,
+    *,
+    private: bool | None = None,
+    token: str | bool | None = None,
+    commit_message: str | None = None,
+) -> str:
+    """Upload a saved adapter's config and weights with a fresh card. Whatever else lies in its folder stays here."""
+    config = read_config(Path(folder), folder)
+    warn(exposure(config))
+    with tempfile.TemporaryDirectory() as outbox:
+        for name in (CONFIG, WEIGHTS):
+            shutil.copyfile(Path(folder, name), Path(outbox, name))
+        write_text(Path(outbox, "README.md"), render_card(config, repo_id))
+        return push_folder(outbox, repo_id, private=private, token=token, commit_message=commit_message)
