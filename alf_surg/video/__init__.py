@@ -1,0 +1,1 @@
+"""From files on disk to pictures at given times. Nothing here needs torch."""

@@ -1,0 +1,135 @@
+"""Opening a video file safely, within the stated limits."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from alf_surg.core.errors import AlfSurgError
+
+MAX_HOURS = 48
+MAX_PIXELS = 8192 * 4320
+SUFFIXES = frozenset({
+    ".3gp", ".asf", ".avi", ".dv", ".flv", ".m2t", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts",
+    ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv",
+})  # fmt: skip
+
+# FFmpeg goes by a file's content, not its name. Only containers that hold their own pictures are let through:
+# a playlist, whatever it is called, could point the decoder at other files or at the network.
+_OPTIONS = {
+    "protocol_whitelist": "file",
+    "format_whitelist": "asf,avi,dv,flv,matroska,mov,mpeg,mpegts,mxf,nut,ogg,yuv4mpegpipe",
+    "max_pixels": str(MAX_PIXELS),
+}
+
+
+@dataclass(frozen=True)
+class VideoFile:
+    """An open file and its video stream."""
+
+    path: Path
+    container: InputContainer
+    stream: av.VideoStream
+    tick: float
+    """Seconds in one unit of the stream's timestamps."""
+    origin: int
+    """The timestamp that a player calls 0:00."""
+
+    def seconds(self, timestamp: int) -> float:
+        return (timestamp - self.origin) * self.tick
+
+    @property
+    def stamps_in_display_order(self) -> bool:
+        """Whether a packet says when it is shown. These containers only say when it is decoded."""
+        return not (self.container.format.name in ("avi", "asf") and self.stream.codec_context.has_b_frames)
+
+    def packets(self) -> Iterator[av.Packet]:
+        """The packets from here on, up to the end of the file or to where it stops making sense."""
+        with suppress(av.FFmpegError):
+            for packet in self.container.demux(self.stream):
+                if packet.pts is None:
+                    packet.pts = packet.dts
+                if packet.size and packet.pts is not None:
+                    yield packet
+
+    def packets_near(self, seconds: float) -> Iterator[av.Packet]:
+        """The packets from a key frame near a time: the last one before it, if the file has an index."""
+        try:
+            self.container.seek(self.origin + int(seconds / self.tick), stream=self.stream)
+        except av.FFmpegError:
+            return
+        started = False
+        for packet in self.packets():
+            if started := started or packet.is_keyframe:
+                yield packet
+
+    def decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        """The frames that a packet completes; none if it is damaged. `None` drains the decoder for a fresh start."""
+        frames = []
+        with suppress(av.FFmpegError):
+            frames = self.stream.codec_context.decode(packet)
+        if packet is None:
+            self.stream.codec_context.flush_buffers()
+        return frames
+
+
+@contextmanager
+def open_video(path: Path, threads: int = 1) -> Iterator[VideoFile]:
+    """Open a video for decoding on that many threads; 0 means one a core."""
+    try:
+        container = av.open(f"file:{path.absolute()}", options=_OPTIONS, metadata_errors="replace")
+    except av.FFmpegError as error:
+        raise AlfSurgError(f"{path}: {_why_unreadable(path, error)}") from None
+    with container:
+        stream = _video_stream(container, path)
+        stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+        stream.codec_context.thread_type = "AUTO"
+        stream.codec_context.thread_count = threads
+        tick = float(stream.time_base or 1)
+        yield VideoFile(path, container, stream, tick, _origin(container, stream, tick))
+
+
+def check_size(path: Path, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise AlfSurgError(f"{path}: its {width}x{height} pictures are larger than the limit of 8192x4320.")
+
+
+def check_duration(path: Path, seconds: float) -> None:
+    if seconds > MAX_HOURS * 3600:
+        raise AlfSurgError(f"{path}: lasts {seconds / 3600:.0f} hours, and the limit is {MAX_HOURS}.")
+
+
+def _video_stream(container: InputContainer, path: Path) -> av.VideoStream:
+    """The largest video stream that is not cover art."""
+    streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
+    if not streams:
+        raise AlfSurgError(f"{path}: holds no video.")
+    if not (streams := [stream for stream in streams if stream.codec_context is not None]):
+        raise AlfSurgError(f"{path}: its video codec is not one that FFmpeg decodes. Export it as H.264.")
+    stream = max(streams, key=lambda stream: stream.width * stream.height)
+    if not stream.width:  # what FFmpeg reports both for pictures above `max_pixels` and for unreadable ones
+        raise AlfSurgError(f"{path}: its pictures are damaged, or larger than the limit of 8192x4320.")
+    check_size(path, stream.width, stream.height)
+    return stream
+
+
+def _origin(container: InputContainer, stream: av.VideoStream, tick: float) -> int:
+    """The first picture's timestamp, unless the sound starts so much earlier that a player's clock shows it."""
+    first_picture = stream.start_time or 0
+    sounds = [sound.start_time * sound.time_base for sound in container.streams.audio if sound.start_time is not None]
+    first_sound = min((round(start / tick) for start in sounds), default=first_picture)
+    return first_sound if (first_picture - first_sound) * tick > 1 else first_picture
+
+
+def _why_unreadable(path: Path, error: av.FFmpegError) -> str:
+    if isinstance(error, OSError) and not isinstance(error, EOFError) and error.errno != 5:
+        return f"could not be read: {error.strerror}."
+    if not path.stat().st_size:
+        return "the file is empty."
+    if path.suffix.lower() in (".mp4", ".mov", ".m4v"):
+        return "not a video, or one whose recorder or copy stopped before its index was written."
+    return "not a video file that can be read. Playlists, bare streams and single pictures are not opened."

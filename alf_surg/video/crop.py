@@ -1,0 +1,38 @@
+"""The part of a picture that the camera fills, and whether it shows anything. Both look at one picture alone."""
+
+import numpy as np
+
+from alf_surg.core.timeline import runs
+from alf_surg.video.picture import Picture
+
+BLACK = 24
+"""No channel of a margin's pixel is brighter than this, noise included."""
+WHITE = 232
+_LINES = 48
+"""About how many rows or columns are looked at."""
+
+
+def crop_margins(picture: Picture) -> Picture:
+    """Cut away black borders, the sides of a circular mask and the captions in them. A dark picture stays whole."""
+    height, width = picture.shape[:2]
+    left, right = _lit_span(picture[:: max(1, height // _LINES)])
+    top, bottom = _lit_span(picture[:, left : right : max(1, (right - left) // _LINES)].swapaxes(0, 1))
+    if right - left < width / 4 or bottom - top < height / 4:
+        return picture
+    return picture[top:bottom, left:right]
+
+
+def is_blank(picture: Picture) -> bool:
+    """Whether a picture is black, white or the blue of a lost signal, but for a mask or a caption."""
+    height, width = picture.shape[:2]
+    pixels = picture[:: max(1, height // _LINES), :: max(1, width // _LINES)]
+    black_or_blue = (pixels[..., :2].max(axis=-1) <= BLACK) & ((pixels[..., 2] <= BLACK) | (pixels[..., 2] > 128))
+    return bool((black_or_blue | (pixels.min(axis=-1) >= WHITE)).mean() > 0.96)
+
+
+def _lit_span(lines: Picture) -> tuple[int, int]:
+    """From the first to the last stretch of lit positions along the lines that holds a fair share of the light."""
+    lit = (np.maximum(np.maximum(lines[..., 0], lines[..., 1]), lines[..., 2]) > BLACK).mean(axis=0)
+    stretches = [(start, end) for start, end in runs(lit > 0.1) if lit[start] > 0.1]
+    large = [(start, end) for start, end in stretches if lit[start:end].sum() > 0.1 * lit.sum()]
+    return (large[0][0], large[-1][1]) if large else (0, len(lit))

@@ -1,0 +1,187 @@
+"""The frames of one video file that are on screen at given times, for as little decoding as the codec allows.
+
+Reading packets is cheap and decoding them is dear. So packets are held back until a wanted frame needs them, dropped
+when a key frame comes first, and skipped by the decoder if no other frame refers to them. The pixels are those of a
+full decode. Should a wanted frame fail to appear, every frame is decoded from there on.
+"""
+
+import heapq
+import math
+from bisect import bisect_left, bisect_right, insort
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+
+from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.timeline import clock
+from alf_surg.video.container import VideoFile, open_video
+from alf_surg.video.picture import Picture, Screen
+
+REORDERING = 32
+"""How many packets may lie between two frames that are shown one after the other."""
+SEEK_BEYOND = 30.0
+"""A gap of more seconds than this is jumped, not read."""
+HELD_BYTES = 64 * 2**20
+
+
+class Shown(NamedTuple):
+    """A picture and the time that it is on screen, end excluded."""
+
+    start: float
+    end: float
+    picture: Picture
+
+
+class _Timed(NamedTuple):
+    start: float
+    end: float
+    frame: av.VideoFrame
+
+
+def decode_at(path: Path, times: Sequence[float], threads: int) -> Iterator[Shown]:
+    """Each frame that is on screen at one of the rising `times`, once."""
+    with ExitStack() as files:
+        reader = _Reader(path, threads, files)
+        screen = Screen(reader.video.stream.sample_aspect_ratio)
+        done = 0
+        while done < len(times):
+            run = times[done : _end_of_run(times, done)]
+            for start, end, frame in reader.frames(run):
+                yield Shown(start, end, screen.show(frame))
+                done = bisect_left(times, end)
+
+
+def _end_of_run(times: Sequence[float], first: int) -> int:
+    gaps = (index for index in range(first + 1, len(times)) if times[index] - times[index - 1] > SEEK_BEYOND)
+    return next(gaps, len(times))
+
+
+class _Reader:
+    """One file, read a run of times after another."""
+
+    def __init__(self, path: Path, threads: int, files: ExitStack) -> None:
+        self._open = lambda: files.enter_context(open_video(path, threads))
+        self._close = files.close
+        self.video = self._open()
+        self._untouched = True
+
+    def frames(self, times: Sequence[float]) -> Iterator[_Timed]:
+        done = 0
+        if self.video.stamps_in_display_order:
+            packets = self._packets_before(times[0])
+            for timed in _decode_wanted(self.video, packets, times):
+                if timed.start > times[done]:
+                    break
+                yield timed
+                if (done := bisect_left(times, timed.end)) == len(times):
+                    return
+        packets = self._packets_before(times[done] - SEEK_BEYOND)
+        yield from _on_screen(_decode_all(self.video, packets), times[done:], self.video.path)
+
+    def _packets_before(self, seconds: float) -> Iterator[av.Packet]:
+        """Packets from a key frame that is shown no later than a time, or else from the start of the file."""
+        for target in (seconds, seconds - SEEK_BEYOND):
+            if target > 0:
+                self._untouched = False
+                self.video.decode(None)
+                packets = self.video.packets_near(target)
+                if (first := next(packets, None)) and self.video.seconds(first.pts or 0) <= seconds:
+                    return chain([first], packets)
+        if not self._untouched:
+            self._close()
+            self.video = self._open()
+        self._untouched = False
+        return self.video.packets()
+
+
+def _with_spans(video: VideoFile, packets: Iterator[av.Packet]) -> Iterator[tuple[av.Packet, float, float]]:
+    """Each packet with the time that its frame is on screen. The first frame has always been; the last one stays."""
+    stamps: list[int] = []
+    waiting: deque[av.Packet] = deque()
+    while True:
+        for packet in islice(packets, REORDERING - len(waiting)):
+            waiting.append(packet)
+            insort(stamps, packet.pts or 0)
+        if not waiting:
+            return
+        packet = waiting.popleft()
+        del stamps[: -4 * REORDERING]
+        following = bisect_right(stamps, packet.pts or 0)
+        end = video.seconds(stamps[following]) if following < len(stamps) else math.inf
+        yield packet, video.seconds(packet.pts or 0), end
+
+
+def _decode_wanted(video: VideoFile, packets: Iterator[av.Packet], times: Sequence[float]) -> Iterator[_Timed]:
+    spans: dict[int | None, tuple[float, float]] = {}
+    for frame in _frames_of(video, _needed(video, packets, times, spans)):
+        if frame.pts in spans:
+            yield _Timed(*spans.pop(frame.pts), frame)
+
+
+def _needed(
+    video: VideoFile, packets: Iterator[av.Packet], times: Sequence[float], spans: dict[int | None, tuple[float, float]]
+) -> Iterator[tuple[av.Packet | None, bool]]:
+    """The packets to decode, each with whether its own frame is wanted, which is noted in `spans`. `None` is a jump."""
+    held: list[av.Packet] = []
+    held_bytes, served, jumped = 0, 0, False
+    key: av.Packet | None = None
+    for packet, start, end in _with_spans(video, packets):
+        # Frames that are shown before their key frame may refer to the group before it, so that is kept until they pass.
+        if key is not None and (packet.pts or 0) > (key.pts or 0):
+            jumped, held, held_bytes, key = jumped or key is not held[0], [key], 0, None
+        wanted = bisect_left(times, end) - bisect_left(times, start)
+        if packet.is_keyframe and not wanted:
+            key = packet
+        if not wanted and held_bytes < HELD_BYTES:
+            held.append(packet)
+            held_bytes += packet.size
+            continue
+        if jumped:
+            yield None, False
+        yield from ((earlier, False) for earlier in held)
+        if wanted:
+            spans[packet.pts] = start, end
+        yield packet, bool(wanted)
+        held, held_bytes, jumped, key = [], 0, False, None
+        served += wanted
+        if served >= len(times) or start > times[-1] + SEEK_BEYOND:
+            break
+    yield None, False
+
+
+def _frames_of(video: VideoFile, packets: Iterable[tuple[av.Packet | None, bool]]) -> Iterator[av.VideoFrame]:
+    for packet, wanted in packets:
+        video.stream.codec_context.skip_frame = "DEFAULT" if wanted else "NONREF"
+        yield from video.decode(packet)
+
+
+def _decode_all(video: VideoFile, packets: Iterator[av.Packet]) -> Iterator[tuple[float, av.VideoFrame]]:
+    """Every frame that decodes, with its time. Frames come out in display order, even if their stamps do not."""
+    video.stream.codec_context.skip_frame = "DEFAULT"
+    stamps: list[int] = []
+    for packet in chain(packets, [None]):
+        if packet is not None and not video.stamps_in_display_order:
+            heapq.heappush(stamps, packet.dts or 0)
+        for frame in video.decode(packet):
+            stamp = heapq.heappop(stamps) if stamps else frame.pts
+            if stamp is not None:
+                yield video.seconds(stamp), frame
+
+
+def _on_screen(frames: Iterator[tuple[float, av.VideoFrame]], times: Sequence[float], path: Path) -> Iterator[_Timed]:
+    """Of all frames, those on screen at the times. A frame stays until the next one that decodes."""
+    start, frame = next(frames, (0.0, None))
+    if frame is None:
+        raise AlfSurgError(f"{path}: damaged; nothing can be decoded from {clock(times[0])} on.")
+    start, done = min(start, times[0]), 0
+    for end, following in chain(frames, [(math.inf, frame)]):
+        if end > times[done]:
+            yield _Timed(start, end, frame)
+            if (done := bisect_left(times, end)) == len(times):
+                return
+        start, frame = max(start, end), following

@@ -1,0 +1,54 @@
+"""A decoded frame as a player would show it."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
+from jaxtyping import UInt8
+
+Picture = UInt8[np.ndarray, "height width 3"]
+"""RGB."""
+
+
+class Screen:
+    """Turns one stream's frames into upright, progressive RGB pictures with square pixels."""
+
+    def __init__(self, pixel_shape: Fraction | None) -> None:
+        # Scalers leave ratios such as 9536:9519 behind, and damaged headers leave absurd ones.
+        stretched = pixel_shape and 1 / 4 <= pixel_shape <= 4 and abs(pixel_shape - 1) > 0.01
+        self._stretch = float(pixel_shape) if pixel_shape and stretched else 1.0
+        self._converter = VideoReformatter()
+
+    def show(self, frame: av.VideoFrame) -> Picture:
+        high_range = frame.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+        converted = self._converter.reformat(
+            _one_field(frame) if frame.interlaced_frame else frame,
+            width=round(frame.width * self._stretch),
+            height=frame.height,
+            format="rgb24",
+            dst_color_trc=ColorTrc.BT709 if high_range else None,
+            dst_color_primaries=ColorPrimaries.BT709 if high_range else None,
+            threads=1,
+        )
+        return np.ascontiguousarray(_upright(converted.to_ndarray(), frame))
+
+
+def _one_field(frame: av.VideoFrame) -> av.VideoFrame:
+    """Every other line. The two fields were filmed at different moments, so together they comb whatever moves."""
+    graph = av.filter.Graph()
+    source = graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1))
+    graph.link_nodes(source, graph.add("field", "top"), graph.add("buffersink")).configure()
+    graph.vpush(frame)
+    return graph.vpull()
+
+
+def _upright(picture: np.ndarray, frame: av.VideoFrame) -> Picture:
+    """Apply the display matrix, which takes `(x, y)` to `(a x + c y, b x + d y)`: quarter turns and mirrors."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return picture
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    if abs(b) > abs(a):
+        picture, a, d = picture.swapaxes(0, 1), c, b
+    return picture[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
