@@ -1,0 +1,49 @@
+"""One recording's report: a single HTML file that needs no network and runs no script."""
+
+import base64
+import io
+import os
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from alf_surg.core.atomic import write_text
+from alf_surg.core.timeline import Timeline
+from alf_surg.report.html import environment
+
+MAX_PICTURES = 60
+PICTURE_SIZE = (320, 180)
+
+Pictures = Iterable[tuple[float, NDArray[np.uint8]]]
+
+_TEMPLATES = environment()
+
+
+def write_report(
+    timeline: Timeline, path: str | os.PathLike[str], *, pictures: Pictures | None = None, adapter: str = ""
+) -> None:
+    """Write the report. It holds no frame unless given `pictures`, as `frames_at(recording, picture_times(...))`.
+
+    `adapter` is a line that says what made the timeline.
+    """
+    thumbnails = {}
+    for seconds, picture in pictures or ():
+        within = (segment for segment in timeline if segment.start <= seconds < segment.end)
+        thumbnails[next(within, None)] = as_jpeg_address(picture, PICTURE_SIZE)
+    write_text(path, _TEMPLATES.get_template("page.html").render(timeline=timeline, pictures=thumbnails, by=adapter))
+
+
+def picture_times(timeline: Timeline) -> list[float]:
+    """The middle of each segment; of the longest, if there are very many."""
+    longest = sorted(timeline, key=lambda segment: -segment.duration)[:MAX_PICTURES]
+    return sorted((segment.start + segment.end) / 2 for segment in longest)
+
+
+def as_jpeg_address(picture: NDArray[np.uint8], largest: tuple[int, int]) -> str:
+    """A picture as a `data:` address, shrunk to fit `largest`."""
+    image, jpeg = Image.fromarray(picture), io.BytesIO()
+    image.thumbnail(largest)
+    image.save(jpeg, "JPEG", quality=80)
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
