@@ -1,0 +1,144 @@
+"""BORIS: its project files, and its aggregated and tabular exports. State events are phases; point events are not."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from alf_surg.core.errors import AlfSurgError, warn
+from alf_surg.labels.columns import Column
+from alf_surg.labels.grid import Grid, headers
+from alf_surg.labels.options import LabelOptions
+from alf_surg.labels.rows import Playlist, Row, Sheet, choose, label_text
+from alf_surg.labels.table import Table
+
+NOBODY = "No focal subject"
+# An export's columns, under their older and newer headers.
+HEADERS = {
+    "observation": ("observation id",),
+    "video": ("media file", "media file name", "media file path"),
+    "length": ("total length", "total duration"),
+    "offset": ("time offset (s)",),
+    "subject": ("subject",),
+    "phase": ("behavior",),
+    "kind": ("status", "behavior type"),
+    "start": ("start (s)", "time"),
+    "end": ("stop (s)",),
+}
+
+
+class _Event(NamedTuple):
+    time: float
+    kind: str
+    """`START`, `STOP` or `POINT`; or `STATE` in a project, where a behaviour's events start and stop it in turn."""
+    subject: str
+    behaviour: str
+    place: int
+
+
+@dataclass
+class _Observation:
+    videos: dict[str, None] = field(default_factory=dict)
+    duration: float | None = None
+    events: list[_Event] = field(default_factory=list)
+
+
+def read_project(path: Path, project: dict[str, Any], options: LabelOptions) -> list[Sheet]:
+    states = {each["code"] for each in project["behaviors_conf"].values() if "state" in each["type"].lower()}
+    observations = {}
+    for name, observation in project["observations"].items():
+        offset, first_player = float(observation.get("time offset", 0)), (observation.get("file") or {}).get("1", ())
+        events = [
+            _Event(
+                float(time) - offset, "STATE" if code in states else "POINT", subject or NOBODY, label_text(code), place
+            )
+            for place, (time, subject, code, *_) in enumerate(observation["events"], start=1)
+        ]
+        observations[name] = _Observation(dict.fromkeys(map(label_text, first_player)), events=events)
+    return _sheets(path, observations, options, noun="event")
+
+
+def read_export(grid: Grid, options: LabelOptions) -> list[Sheet]:
+    """Nothing, if the grid is not one of BORIS's exports."""
+    preamble: dict[str, str] = {}
+    for position, row in headers(grid):
+        titles = {cell.strip().lower(): Column(index, cell) for index, cell in enumerate(row)}
+        columns = {role: titles[name] for role, names in HEADERS.items() for name in names if name in titles}
+        if {"phase", "kind", "start"} <= columns.keys():
+            return _sheets(grid.path, _observations(Table.under(grid, position, columns), preamble), options, "row")
+        preamble[row[0].strip().lower()] = "".join(row[1:2]).strip()
+    return []
+
+
+def _observations(table: Table, preamble: dict[str, str]) -> dict[str, _Observation]:
+    """The older tabular export states above its header what the newer ones have columns for."""
+    cells = {role: [preamble.get(names[0], "")] * len(table.numbers) for role, names in HEADERS.items()} | table.cells
+    columns = {role: Column(0, names[0]) for role, names in HEADERS.items()} | table.columns
+    filled, notation = Table(table.grid, columns, table.numbers, cells), table.notation()
+    starts = filled.values("start", lambda cell: notation.time(cell, "s", None))
+    ends = filled.values("end", lambda cell: notation.time(cell, "s", None)) if "end" in table.cells else None
+    offsets, lengths = (filled.values(role, _signed) for role in ("offset", "length"))
+
+    observations: dict[str, _Observation] = defaultdict(_Observation)
+    for index, place in enumerate(table.numbers):
+        observation, kind = observations[cells["observation"][index]], cells["kind"][index].upper()
+        observation.duration = lengths[index] or None
+        if (video := cells["video"][index]) not in ("", "NA"):
+            observation.videos[video] = None
+        if kind not in (("STATE", "POINT") if ends else ("START", "STOP", "POINT")) or not cells["phase"][index]:
+            raise AlfSurgError(f"{table.grid}, row {place}: lacks its behaviour or its type.")
+        moments = {"START": starts[index], "STOP": ends[index]} if ends and kind == "STATE" else {kind: starts[index]}
+        subject, behaviour = cells["subject"][index] or NOBODY, cells["phase"][index]
+        observation.events += [
+            _Event(time - offsets[index], each, subject, behaviour, place) for each, time in moments.items()
+        ]
+    return observations
+
+
+def _signed(cell: str) -> float:
+    try:
+        return 0.0 if cell in ("", "NA") else float(cell.replace(",", "."))
+    except ValueError:
+        raise ValueError("is not a number") from None
+
+
+def _sheets(path: Path, observations: dict[str, _Observation], options: LabelOptions, noun: str) -> list[Sheet]:
+    """Every observation, if each is of videos of its own; otherwise the one asked for."""
+    lasting = {name: each for name, each in observations.items() if any(event.kind != "POINT" for event in each.events)}
+    if not lasting:
+        raise AlfSurgError(f"{path}: has no state events. Phases last, so define them as state events in BORIS.")
+    watched = Counter(video for each in lasting.values() for video in each.videos)
+    if options.observation or max(watched.values(), default=0) > 1:
+        name = choose(path, "observation with state events", lasting, options.observation, "--observation")
+        lasting = {name: lasting[name]}
+    subjects = dict.fromkeys(event.subject for each in lasting.values() for event in each.events)
+    subject = choose(path, "subject", subjects, options.tier, "--tier") if options.tier else None
+
+    rows, playlists, points = [], {}, 0
+    for name, observation in lasting.items():
+        video = next(iter(observation.videos)) if len(observation.videos) == 1 else name
+        if len(observation.videos) > 1:
+            playlists[video] = Playlist(tuple(observation.videos), observation.duration)
+        events = [event for event in observation.events if subject in (None, event.subject)]
+        rows.extend(_pair(path, video, events, noun))
+        points += sum(event.kind == "POINT" for event in events)
+    if points:
+        warn(f"{path}: point events have no length, so {points} are left out.")
+    return [Sheet(path, "BORIS", rows, noun=noun, playlists=playlists)]
+
+
+def _pair(path: Path, video: str, events: list[_Event], noun: str) -> Iterator[Row]:
+    running: dict[tuple[str, str], _Event] = {}
+    for event in (event for event in events if event.kind != "POINT"):
+        start = running.pop((event.subject, event.behaviour), None)
+        if start and event.kind != "START":
+            yield Row(video, start.time, event.time, event.behaviour, start.place)
+        elif start is None and event.kind != "STOP":
+            running[event.subject, event.behaviour] = event
+        else:
+            running = {("", ""): start or event}
+            break
+    for event in running.values():
+        lacks = "start" if event.kind == "STOP" else "stop"
+        raise AlfSurgError(f"{path}, {noun} {event.place}: {event.behaviour!r} in {video} has no {lacks}.")

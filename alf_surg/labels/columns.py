@@ -1,0 +1,80 @@
+"""Telling from a table's header which column is which, and what its times are in."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+# For each role, the headers that mean it, best first. Units and filler words are set aside before the look-up.
+HEADERS = {
+    "video": "video videofile file filename mediafile recording clip videoid case caseid operation surgery path image",
+    "start": "start phasestart begin beginning from onset in tstart debut depart beginn anfang von inizio inicio",
+    "end": "end phaseend stop finish to until out tend fin ende bis fine",
+    "duration": "duration length duree dauer",
+    "moment": "time timestamp timecode t frame frameid frameindex frameidx second sec",
+    "phase": "phase surgicalphase predictedphase phaselabel label prediction pred fase stage step class annotation "
+    "activity phaseid labelid",
+    "confidence": "confidence",
+    "rate": "fps framerate",
+}
+UNIT_WORDS = {
+    "s": "s sec secs second seconds sek sekunden secondes",
+    "ms": "ms msec millis millisecond milliseconds",
+    "min": "min mins minute minutes minuten",
+    "h": "h hr hrs hour hours",
+    "frames": "frame frames",
+}
+UNITS = {word: unit for unit, words in UNIT_WORDS.items() for word in words.split()}
+_ROLES = {word: (role, rank) for role, words in HEADERS.items() for rank, word in enumerate(words.split())}
+_FILLERS = {"time", "timestamp", "timecode", "name", "of", "at", "no", "nr", "number", "index", "idx", "temps", "de"}
+_PATTERNS = {r"h+:mm:ss\S*|ss\.m\w*": "s", r"m+:ss\S*": "mm:ss", r"h+:mm": "hh:mm"}
+_TIMED = ("start", "end", "duration", "moment")
+
+
+class Column(NamedTuple):
+    position: int
+    header: str
+    unit: str | None = None
+
+
+def find_columns(header: Sequence[str], tier: str | None = None) -> dict[str, list[Column]]:
+    """For each role, the columns that fit it best. More than one means that the header is ambiguous."""
+    ranked: dict[str, dict[tuple[bool, bool, int], list[Column]]] = {}
+    for position, cell in enumerate(header):
+        role, rank, unit = ("phase", -1, None) if tier and _words(cell) == _words(tier) else _meaning(cell)
+        if role:
+            merit = (unit == "frames", unit != "s", rank)
+            ranked.setdefault(role, {}).setdefault(merit, []).append(Column(position, cell.strip(), unit))
+    columns = {role: by_merit[min(by_merit)] for role, by_merit in ranked.items()}
+    if "moment" in columns:
+        columns.setdefault("start", columns.pop("moment"))
+    return columns
+
+
+def unit_named(cell: str) -> str | None:
+    """The unit that a header, or a cell under it, names."""
+    for pattern, unit in _PATTERNS.items():
+        if re.search(pattern, cell, re.IGNORECASE):
+            return unit
+    return next((UNITS[word] for word in _words(cell) if word in UNITS), None)
+
+
+def _meaning(cell: str) -> tuple[str | None, int, str | None]:
+    """A header's role, its rank among those of that role, and its unit."""
+    unit = unit_named(cell)
+    words = _words(re.sub("|".join([r"[(\[\uff08].*", *_PATTERNS]), "", cell, flags=re.IGNORECASE))
+    plain = [word for word in words if word not in _FILLERS]
+    unitless = [word for word in words if word not in UNITS and (word != "in" or not unit)]
+    for spelling in (words, plain, unitless, [word for word in unitless if word not in _FILLERS]):
+        role, rank = _ROLES.get("".join(spelling), (None, 0))
+        if role in _TIMED:
+            return role, rank, unit
+        if role and spelling in (words, plain):
+            return role, rank, None
+    return None, 0, None
+
+
+def _words(cell: str) -> list[str]:
+    """`endFrame` and `End frame` alike give `end, frame`. Accents are dropped."""
+    bare = "".join(letter for letter in unicodedata.normalize("NFKD", cell[:200]) if not unicodedata.combining(letter))
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).lower())

@@ -1,0 +1,79 @@
+"""Excel and OpenDocument workbooks as grids of text, so that they are read exactly as a CSV is."""
+
+import io
+import re
+import zipfile
+from datetime import time, timedelta
+from pathlib import Path
+
+from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+from alf_surg.core.errors import AlfSurgError
+from alf_surg.labels.files import limit_rows
+from alf_surg.labels.grid import Grid
+from alf_surg.labels.rows import NotLabelsError
+
+SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+MAX_UNPACKED = 500 * 10**6
+MAX_PACKING = 200
+"""How many times smaller than its content a workbook may be. Real ones reach about 20."""
+MAX_CELLS = 20_000_000
+
+_CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)\d""")
+_ROW = re.compile(rb"""\sr\s*=\s*["'][A-Za-z]*(\d{1,12})""")
+
+
+def read_grids(path: Path, data: bytes) -> list[Grid]:
+    """The visible sheets that are not empty. They have titles if there are several."""
+    try:
+        if data.startswith(b"PK"):
+            _refuse_bombs(path, data)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        sheets = {name: rows for name in shown if (rows := book.get_sheet_by_name(name).to_python(False))}
+    except (AlfSurgError, KeyboardInterrupt):
+        raise
+    except BaseException as error:  # calamine's panics are no Exception
+        raise AlfSurgError(f"{path}: could not be read as a workbook: {error}.") from None
+    limit_rows(path, sum(map(len, sheets.values())) - 1)
+    return [
+        Grid(path, [list(map(_text, row)) for row in rows], title=name if len(sheets) > 1 else "")
+        for name, rows in sheets.items()
+    ]
+
+
+def _refuse_bombs(path: Path, data: bytes) -> None:
+    """A small workbook can unpack to gigabytes, or span a billion cells with one in its far corner."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+        if unpacked > min(MAX_UNPACKED, max(MAX_PACKING * len(data), 10**7)):
+            raise AlfSurgError(
+                f"{path}: would unpack to {unpacked // 10**6} MB, too much for a label file of its size."
+            )
+        if not {"xl/workbook.xml", "content.xml"} & set(archive.namelist()):
+            raise NotLabelsError(f"{path}: is an archive, not a workbook. Unpack it, and give what is inside.")
+        cells = 0
+        for member in archive.infolist():
+            with archive.open(member) as file:
+                content = file.read(member.file_size + 1)  # fails its checksum if the size was a lie
+            if b"<!ENTITY" in content:
+                raise AlfSurgError(f"{path}: declares XML entities, which no spreadsheet does. It was not read.")
+            columns = max(map(_column_number, set(_CELL.findall(content))), default=0)
+            cells += columns * max(map(int, set(_ROW.findall(content))), default=0)
+    if cells > MAX_CELLS:
+        raise AlfSurgError(f"{path}: spans more than {MAX_CELLS:,} cells. Copy the table into a new workbook.")
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters.upper()[:8])))
+
+
+def _text(value: object) -> str:
+    if isinstance(value, time):
+        value = timedelta(hours=value.hour, minutes=value.minute, seconds=value.second, microseconds=value.microsecond)
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(value.total_seconds(), 3), 60)
+        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
+    if isinstance(value, float) and value.is_integer():
+        return f"{value:.0f}"
+    return str(value)

@@ -1,0 +1,59 @@
+"""Rows that have no end: one a frame, as in Cholec80, or one at each change of phase."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+from operator import attrgetter
+from statistics import median_low
+
+from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.procedure import name_key
+from alf_surg.labels.rows import TO_THE_END, Row, Sheet, by_video
+
+PICTURE = re.compile(r"(.*?)[_\-/\\]?(?<!\d)(\d+)\.(?:png|jpe?g)", re.IGNORECASE)
+"""A picture's name, as its video and its number."""
+_THE_END = re.compile(r"(end|ende|fin|stop|finish)(of(the)?(operation|surgery|procedure|video|recording|case))?")
+
+
+def stretches(sheet: Sheet) -> Sheet:
+    """Give each row its end. If most rows repeat the phase before them, the table has a row a frame."""
+    groups = [sorted(rows, key=attrgetter("start")) for rows in by_video(sheet.rows).values()]
+    steps, repeats = [], 0
+    for before, after in (pair for rows in groups for pair in pairwise(rows)):
+        if after.start > before.start:
+            steps.append(after.start - before.start)
+            repeats += before.phase == after.phase
+        elif name_key(before.phase) != name_key(after.phase):
+            raise AlfSurgError(
+                f"{sheet}: rows {before.place} and {after.place} start at the same time "
+                f"but disagree: {before.phase!r} and {after.phase!r}."
+            )
+    if steps and 2 * repeats >= len(steps) and _is_regular(steps, step := median_low(steps)):
+        rows = [row for group in groups for row in _runs(group, step, counted=sheet.unit == "frames")]
+        return replace(sheet, format="table with a row a frame", rows=rows, step=step)
+    return replace(sheet, format="table of starts", rows=[row for group in groups for row in _until_next(group)])
+
+
+def _is_regular(steps: list[float], step: float) -> bool:
+    return len(steps) > 1 and 2 * sum(0.75 * step <= each <= 1.25 * step for each in steps) > len(steps)
+
+
+def _runs(rows: list[Row], step: float, counted: bool) -> Iterator[Row]:
+    """Join frames of one phase. A missing frame stays unlabelled, and frames numbered from 1 start at time 0."""
+    base = 1 if counted and rows[0].start == 1 else 0
+    first = rows[0]
+    for row, after in pairwise([*rows, rows[-1]._replace(start=TO_THE_END)]):
+        gap = after.start - row.start > 1.5 * step
+        if gap or after.phase != row.phase or after.confidence != row.confidence:
+            if row.phase:
+                yield first._replace(start=first.start - base, end=(row.start + step if gap else after.start) - base)
+            first = after
+
+
+def _until_next(rows: list[Row]) -> Iterator[Row]:
+    """A row lasts until the next. One with no phase, or a last one called `End`, starts unlabelled time."""
+    ends = [*(row.start for row in rows[1:]), TO_THE_END]
+    if _THE_END.fullmatch(name_key(rows[-1].phase)):
+        rows = rows[:-1]
+    return (row._replace(end=end) for row, end in zip(rows, ends, strict=False) if row.phase and end != row.start)

@@ -1,0 +1,129 @@
+"""Which video a label file means: with or without extension or folders, in any letter case."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
+from typing import NamedTuple
+from urllib.parse import parse_qs, unquote, urlsplit
+
+from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.recording import Recording
+from alf_surg.labels.rows import listed
+
+_EXTENSION = re.compile(r"(?<=[^/])\.(mp4|m4v|mov|mkv|avi|webm|mpe?g|m2?ts|ts|wmv|asf|flv|mxf|vob|ogv|3gp|dv)$", re.I)
+_ABSOLUTE = re.compile(r"/|[a-z]:/|\.\./", re.IGNORECASE)
+_LABEL_WORDS = re.compile(r"([-_ .]+(phases?|pred|predictions?|labels?|annotations?|timestamp))+$|^labels?[-_ ]", re.I)
+
+
+class Target(NamedTuple):
+    """A recording, and where in it the named file begins."""
+
+    name: str
+    offset: float = 0.0
+
+
+def plain_names(cells: Iterable[str]) -> dict[str, str]:
+    """With no recordings to go by: each spelling's name, without the extension and an absolute path's folders."""
+    paths = {cell: _path(cell) for cell in cells}
+    homes: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+    for path in paths.values():
+        homes[_key(path)[0]].add(_key(path)[1:])
+    suffixes = Counter(key for key, _ in {(_key(path), _suffix(path)) for path in paths.values() if _suffix(path)})
+    spellings: dict[str, str] = {}
+    names = {}
+    for cell, path in paths.items():
+        name = path if suffixes[_key(path)] > 1 else _EXTENSION.sub("", path)
+        if _ABSOLUTE.match(path) and len(homes[_key(path)[0]] - {()}) == 1:
+            name = name.rpartition("/")[2]
+        names[cell] = spellings.setdefault(_fold(name), name)
+    return names
+
+
+def match_videos(cells: Iterable[str], recordings: Sequence[Recording]) -> dict[str, Target]:
+    """The recording that each spelling means. Spellings that mean none are left out, and ambiguous ones refused."""
+    known: dict[str, list[tuple[str, Target]]] = defaultdict(list)
+    for recording in recordings:
+        for path, target in _spellings(recording):
+            known[_key(path)[0]].append((path, target))
+    claims: dict[Target, dict[str, int]] = defaultdict(dict)
+    names = {recording.name for recording in recordings}
+    for cell in cells:
+        path = _path(cell)
+        if cell in names:
+            claims[Target(cell)][cell] = len(_key(path))
+        elif candidates := known.get(_key(path)[0]):
+            target, shared = _likeliest(cell, candidates)
+            claims[target][cell] = shared
+    return {cell: target for target, rivals in claims.items() for cell in _rightful(target, rivals)}
+
+
+def named_after(stem: str) -> str:
+    """The video that a label file is named after: `video01` for `video01-phase.txt`."""
+    return _LABEL_WORDS.sub("", stem) or stem
+
+
+def _spellings(recording: Recording) -> Iterable[tuple[str, Target]]:
+    yield recording.name, Target(recording.name)
+    offset = 0.0
+    for part in recording.parts:
+        yield part.path.absolute().as_posix(), Target(recording.name, offset)
+        offset += part.duration
+
+
+def _likeliest(cell: str, candidates: list[tuple[str, Target]]) -> tuple[Target, int]:
+    """The namesake that shares most folders with the cell, then its extension, then its exact spelling."""
+    path = _path(cell)
+    merits: dict[Target, tuple[int, bool, bool]] = {}
+    for other, target in candidates:
+        shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(_key(path), _key(other), strict=False))))
+        merit = (shared, bool(_suffix(path)) and _suffix(path) == _suffix(other), _stem(path) == _stem(other))
+        merits[target] = max(merit, merits.get(target, merit))
+    top = max(merits.values())
+    best = [target for target, merit in merits.items() if merit[:2] == top[:2]]
+    if len(best) > 1 and len({_stem(other) for other, _ in candidates}) > 1:
+        best = [target for target in best if merits[target] == top]
+    if len(best) > 1:
+        raise AlfSurgError(
+            f"the video {cell!r} could be {listed(repr(each.name) for each in best)}. Write one of these."
+        )
+    return best[0], top[0]
+
+
+def _rightful(target: Target, rivals: Mapping[str, int]) -> list[str]:
+    """Of `monday/op` and `tuesday/op`, only one can be the recording `op`: the one whose folders it has."""
+    depths = {cell: len(_key(_path(cell))) for cell in rivals}
+    most = max(rivals.values())
+    kept = [cell for cell, shared in rivals.items() if shared in (most, depths[cell])]
+    deepest = max(kept, key=depths.__getitem__)
+    for cell in kept:
+        if _key(_path(deepest))[: depths[cell]] != _key(_path(cell)):
+            raise AlfSurgError(f"the videos {deepest!r} and {cell!r} could both be the recording {target.name!r}.")
+    return kept
+
+
+def _path(cell: str) -> str:
+    """A Windows path or a URL as a plain path. Label Studio keeps the path of a local file in `?d=`."""
+    if address := re.match(r"(?:\w+://[^/]*|file:|(?=/data/local-files/))(.*)", cell):
+        url = urlsplit("/" + address[1].lstrip("/"))
+        cell = "/" + parse_qs(url.query).get("d", [unquote(url.path)])[0].lstrip("/")
+    return cell.replace("\\", "/").removeprefix("./").rstrip("/") or cell
+
+
+def _key(path: str) -> tuple[str, ...]:
+    """The name, then its folders from the nearest. Spreadsheets drop the zeros that lead a number."""
+    *folders, name = _fold(_EXTENSION.sub("", path)).split("/")
+    return (name.lstrip("0") if name.isdigit() else name, *reversed(folders))
+
+
+def _stem(path: str) -> str:
+    return _EXTENSION.sub("", path).rpartition("/")[2]
+
+
+def _suffix(path: str) -> str:
+    return match[1].lower() if (match := _EXTENSION.search(path)) else ""
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
