@@ -131,7 +131,7 @@ def _needed(
     held_bytes, served, jumped = 0, 0, False
     key: av.Packet | None = None
     for packet, start, end in _with_spans(video, packets):
-        # Frames that are shown before their key frame may refer to the group before it, so that is kept until they pass.
+        # Frames shown before their key frame may refer to the group before it, which is kept until they have passed.
         if key is not None and (packet.pts or 0) > (key.pts or 0):
             jumped, held, held_bytes, key = jumped or key is not held[0], [key], 0, None
         wanted = bisect_left(times, end) - bisect_left(times, start)

@@ -1,13 +1,14 @@
 """A recording's pictures at given times."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
+import av
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from alf_surg.core.errors import AlfSurgError
-from alf_surg.core.recording import Recording
+from alf_surg.core.recording import Part, Recording
 from alf_surg.core.timeline import sample_times
 from alf_surg.video.decode import Shown, decode_at
 from alf_surg.video.find import Video, find_recording
@@ -19,6 +20,10 @@ EARLY = 2**-10
 """A frame counts as on screen this many seconds before its timestamp, which some containers round to milliseconds."""
 
 
+class VideoError(AlfSurgError):
+    """One recording could not be decoded. A batch names it and goes on, which it cannot do after other errors."""
+
+
 def read_frames(video: Video, fps: float = 1.0) -> Iterator[tuple[float, Picture]]:
     """Yield `(seconds, picture)` at `0, 1/fps, 2/fps, ...`: the whole picture that a player would show then."""
     check_fps(fps)
@@ -28,7 +33,7 @@ def read_frames(video: Video, fps: float = 1.0) -> Iterator[tuple[float, Picture
 
 def frames_at(recording: Recording, times: ArrayLike) -> Iterator[tuple[float, Picture]]:
     """Yield `(seconds, picture)` at each of the times, earliest first. After the end, the last picture stays."""
-    rising = np.sort(np.asarray(times, dtype=float))
+    rising = np.sort(check_times(recording, times))
     done = 0
     for shown in frames_on_screen(recording, rising):
         until = int(np.searchsorted(rising, shown.end))
@@ -37,19 +42,32 @@ def frames_at(recording: Recording, times: ArrayLike) -> Iterator[tuple[float, P
         done = until
 
 
-def frames_on_screen(recording: Recording, times: np.ndarray, threads: int = 0) -> Iterator[Shown]:
+def frames_on_screen(recording: Recording, times: np.ndarray, threads: int = 0) -> Generator[Shown, None, None]:
     """Each frame that is on screen at one of the rising times, once, with its span in the recording's time."""
-    if not np.isfinite(times).all() or (times < 0).any():
-        raise AlfSurgError(f"{recording.name}: times must be seconds from the start of the recording.")
     offset = -EARLY
     for number, part in enumerate(recording.parts, start=1):
         end = offset + part.duration if number < len(recording.parts) else math.inf
         inside = times[(offset <= times) & (times < end)]
-        local = (inside - offset).tolist()
-        if local:
-            for shown in stills_at(part, local) if isinstance(part, Stills) else decode_at(part.path, local, threads):
+        if len(inside):
+            for shown in _from_part(part, (inside - offset).tolist(), threads):
                 yield Shown(max(offset, offset + shown.start), min(end, offset + shown.end), shown.picture)
         offset = end
+
+
+def _from_part(part: Part, times: list[float], threads: int) -> Iterator[Shown]:
+    try:
+        yield from stills_at(part, times) if isinstance(part, Stills) else decode_at(part.path, times, threads)
+    except AlfSurgError as error:
+        raise VideoError(*error.args) from None
+    except av.FFmpegError as error:
+        raise VideoError(f"{part.path}: its pictures could not be converted: {error.strerror}.") from error
+
+
+def check_times(recording: Recording, times: ArrayLike) -> NDArray[np.float64]:
+    seconds = np.array(times, dtype=np.float64, ndmin=1)
+    if not np.isfinite(seconds).all() or (seconds < 0).any():
+        raise AlfSurgError(f"{recording.name}: times must be seconds from the start of the recording.")
+    return seconds
 
 
 def check_fps(fps: float) -> None:

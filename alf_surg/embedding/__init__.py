@@ -1,0 +1,1 @@
+"""Freezing a backbone, making it fast, and embedding each frame once. `embedder.Embedder` is the way in."""

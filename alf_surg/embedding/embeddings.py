@@ -1,0 +1,24 @@
+"""A recording's frames as vectors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float
+from numpy.typing import NDArray
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Embeddings:
+    """One row a time. Times may be irregular, and times that fall on one frame have the same row."""
+
+    times: NDArray[np.float64]
+    vectors: Float[Tensor, "frames dim"]
+    """Unit length, fp32, on the CPU."""
+    blank: NDArray[np.bool_]
+    """Frames that show nothing: black, white or no signal."""
+    duration: float
+    """Of the whole recording."""
+
+    def __len__(self) -> int:
+        return len(self.times)

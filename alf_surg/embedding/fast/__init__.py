@@ -1,0 +1,1 @@
+"""Frozen, faster forms of the layers that backbones spend their time in."""

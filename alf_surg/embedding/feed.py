@@ -1,0 +1,66 @@
+"""Decoders that work ahead of the model, each on its own stretch of a recording."""
+
+import queue
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import UInt8
+from torch import Tensor
+
+from alf_surg.backbones.preprocessing import Preprocessing
+from alf_surg.core.recording import Recording
+from alf_surg.embedding.threads import single_threaded_pool
+from alf_surg.video.crop import is_blank
+from alf_surg.video.frames import frames_on_screen
+
+MAX_DECODERS = 12
+MIN_TIMES = 8
+"""Fewer than this are not worth a decoder of their own."""
+AHEAD = 256
+"""Frames that may wait for the model; 150 kB each at 224 pixels."""
+
+
+class Frame(NamedTuple):
+    """A frame that is ready for the model, and the time that it is on screen."""
+
+    start: float
+    end: float
+    blank: bool
+    view: UInt8[Tensor, "height width 3"]
+
+
+@contextmanager
+def feed(
+    recording: Recording, times: np.ndarray, preprocessing: Preprocessing, cores: int
+) -> Iterator[Iterator[Frame]]:
+    """The frames on screen at rising times, in the order in which they become ready. Decoding starts at once."""
+    stretches = np.array_split(times, max(1, min(cores, MAX_DECODERS, len(times) // MIN_TIMES)))
+    ready: queue.SimpleQueue[Frame | BaseException | None] = queue.SimpleQueue()
+    room, stopped = threading.Semaphore(AHEAD), threading.Event()
+
+    def decode(stretch: np.ndarray) -> None:
+        with closing(frames_on_screen(recording, stretch, threads=1)) as frames:
+            for start, end, picture in frames:
+                if room.acquire() and stopped.is_set():
+                    return
+                ready.put(Frame(start, end, is_blank(picture), preprocessing.view(picture)))
+
+    def frames() -> Iterator[Frame]:
+        for _ in stretches:
+            while (frame := ready.get()) is not None:
+                if isinstance(frame, BaseException):
+                    raise frame
+                room.release()
+                yield frame
+
+    with single_threaded_pool(len(stretches)) as pool:
+        try:
+            for stretch in stretches:
+                pool.submit(decode, stretch).add_done_callback(lambda job: ready.put(job.exception()))
+            yield frames()
+        finally:
+            stopped.set()
+            room.release(len(stretches))
