@@ -73,6 +73,11 @@ def bind(
     return Binding(cases, placed.strangers)
 
 
+def slack(recording: Recording, sheet: Sheet) -> float:
+    """Two frames of the video or of the labels, whichever are longer."""
+    return max(TWO_FRAMES, 2 * sheet.step, 2 / recording.rate if recording.rate else 0.0) + 1e-6
+
+
 def _refuse_impossible_times(sheet: Sheet) -> None:
     for row in sheet.rows:
         if not 0 <= row.start < 1e15:
@@ -122,7 +127,7 @@ def _within_recording(case: Case, entries: list[_Entry]) -> list[_Entry]:
     problem = f"{sheet.where(last.row)}: the labels of {case.name} run to {last.end:g} s ({clock(min(last.end, 1e9))})"
     if case.recording is None:
         case.errors.append(f"{problem}, past the {MAX_HOURS} hours that a recording may last. {hint}")
-    elif over > max(TWO_FRAMES, 2 * sheet.step, 2 / (case.recording.rate or TO_THE_END)) + 1e-6:
+    elif over > slack(case.recording, sheet):
         problem += f", but the video ends at {duration:g} s ({clock(duration)})."
         if over > MAX_OVERRUN * duration + 1e-6:
             case.errors.append(f"{problem} {hint}")

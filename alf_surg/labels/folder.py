@@ -13,8 +13,8 @@ from alf_surg.labels.formats import SUFFIXES, read_file
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.rows import NotLabelsError, Row, Sheet, listed
 
-# Hidden files, Office's lock files, macOS archive litter, and what lies beside Cholec80's phase files.
-_LITTER = re.compile(r"\.|~\$|__MACOSX$|video\d+-(tool|timestamp)\.txt$")
+# Hidden files, Office's and macOS's litter, a frame folder's rate, and what lies beside Cholec80's phase files.
+_LITTER = re.compile(r"\.|~\$|__MACOSX$|fps\.txt$|video\d+-(tool|timestamp)\.txt$")
 _DURATIONS = re.compile(r"durations(-\d+)?\.\w+")
 """The table that `predict` writes beside its results. It has no labels, and passes without a note."""
 

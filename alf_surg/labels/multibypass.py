@@ -21,6 +21,9 @@ def read(path: Path, document: dict[str, Any], options: LabelOptions) -> list[Sh
     rows = [
         Row("", float(item["start"]) / 1000, float(item["end"]) / 1000, label_text(item["label_name"]), number)
         for number, item in enumerate(document[tier], start=1)
-        if item["label_name"] not in OVERLAYS
     ]
-    return [Sheet(path, "MultiBypass140", rows, unit="ms", noun="item")]
+    phases, overlays = (
+        [row for row in rows if row.phase not in OVERLAYS],
+        [row for row in rows if row.phase in OVERLAYS],
+    )
+    return [Sheet(path, "MultiBypass140", phases, unit="ms", noun="item", overlays=overlays)]

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.recording import Recording
-from alf_surg.labels.files import MAX_HOURS
 from alf_surg.labels.names import Target, match_videos, named_after, plain_names
-from alf_surg.labels.rows import MINUTES_OR_HOURS, TO_THE_END, Playlist, Row, Sheet, by_video, listed
+from alf_surg.labels.rows import MINUTES_OR_HOURS, TO_THE_END, NoRateError, Playlist, Row, Sheet, by_video, listed
 
 MAX_OVERRUN = 0.05
 """How far labels may run past their recording, as a share of it, and still be taken for its labels."""
+_DAY = 24 * 3600
 
 
 class Placed(NamedTuple):
@@ -77,7 +77,7 @@ def _refuse_hours_or_minutes(sheet: Sheet, groups: dict[str, list[Row]], known: 
     if sheet.unit != MINUTES_OR_HOURS or not known:
         return
     for cell, rows in groups.items():
-        longest = recording.duration * (1 + MAX_OVERRUN) if (recording := known.get(cell)) else MAX_HOURS * 3600
+        longest = recording.duration * (1 + MAX_OVERRUN) if (recording := known.get(cell)) else _DAY
         if any(longest < 60 * time < TO_THE_END for row in rows for time in (row.start, row.end)):
             return
     raise AlfSurgError(
@@ -87,11 +87,11 @@ def _refuse_hours_or_minutes(sheet: Sheet, groups: dict[str, list[Row]], known: 
 
 
 def _in_seconds(sheet: Sheet, recording: Recording | None) -> Sheet:
-    """Count frames at the video's rate. A folder of extracted frames says nothing of the rate they were cut from."""
+    """Count frames at the video's rate. A table with a row a frame covers its video, so it shows if that is wrong."""
     if not sheet.needs_rate:
         return sheet
-    if recording is None or recording.rate is None or recording.parts[0].path.is_dir():
-        raise AlfSurgError(f"{sheet}: counts frames but gives no frame rate. Give it with --rate, or give the video.")
+    if recording is None or recording.rate is None:
+        raise NoRateError(f"{sheet}: counts frames but gives no frame rate. Give it with --rate, or give the video.")
     sheet = sheet.at_rate(recording.rate)
     span = max(row.end for row in sheet.rows)
     if sheet.step and span < 0.55 * recording.duration:

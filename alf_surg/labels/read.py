@@ -30,7 +30,11 @@ def read_labels(
     """
     cases, _ = binding = inspect_labels(source, recordings, procedure, options)
     if errors := [error for case in cases for error in case.errors]:
-        more = [f"`alf-surg check` lists all {len(errors)} problems."] if len(errors) > ERRORS_SHOWN else []
+        more = (
+            [f"There are {len(errors)} problems in all. `alf-surg check` lists them by recording."]
+            if len(errors) > ERRORS_SHOWN
+            else []
+        )
         raise AlfSurgError("\n".join(errors[:ERRORS_SHOWN] + more))
     if not any(case.segments for case in cases):
         raise AlfSurgError(f"{source}: labels no time at all: every row ends where it starts.")

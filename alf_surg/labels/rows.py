@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +18,10 @@ MINUTES_OR_HOURS = "mm:ss?"
 
 class NotLabelsError(AlfSurgError):
     """The file holds something other than labels. In a folder, such a file is passed over."""
+
+
+class NoRateError(AlfSurgError):
+    """The file counts frames, and nothing says how many make a second."""
 
 
 class Row(NamedTuple):
@@ -56,6 +60,8 @@ class Sheet:
     title: str = ""
     """The sheet's name, in a workbook with several."""
     playlists: Mapping[str, Playlist] = field(default_factory=dict)
+    overlays: Sequence[Row] = ()
+    """Rows that lie on top of the phases and are none themselves, such as time outside the body."""
     stamp: str | None = None
     """In a result that was exported from here: the digest of its rows at that time."""
 

@@ -12,7 +12,7 @@ from alf_surg.labels.columns import Column, find_columns, unit_named
 from alf_surg.labels.grid import Grid, headers
 from alf_surg.labels.moments import PICTURE, stretches
 from alf_surg.labels.options import LabelOptions
-from alf_surg.labels.rows import MINUTES_OR_HOURS, NotLabelsError, Row, Sheet, choose, listed
+from alf_surg.labels.rows import MINUTES_OR_HOURS, TO_THE_END, NotLabelsError, Row, Sheet, choose, listed
 from alf_surg.labels.times import Notation
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|summ?e?", re.IGNORECASE)
@@ -174,6 +174,11 @@ def _unstated_unit(table: Table, notation: Notation, latest: float) -> str:
         raise AlfSurgError(
             f"{table.grid}: every time is below 1, as when a spreadsheet saves times as fractions of a day. "
             "Say which with --unit days or --unit s."
+        )
+    if notation.has_hours and notation.whole_minutes and 12 * 3600 < latest < TO_THE_END:
+        raise AlfSurgError(
+            f"{table.grid}: times are whole minutes and run past 12 hours, as when a spreadsheet takes 25:10 for "
+            "25:10:00. Say which with --unit mm:ss, or with --unit s if they are what they seem."
         )
     if notation.has_pairs and not notation.has_hours:
         return MINUTES_OR_HOURS

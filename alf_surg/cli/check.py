@@ -1,0 +1,83 @@
+"""`alf-surg check`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from alf_surg.cli import console
+from alf_surg.cli.label_options import FirstId, Observation, Rate, Tier, Unit
+from alf_surg.core.errors import AlfSurgError
+from alf_surg.labels.options import LabelOptions
+
+if TYPE_CHECKING:
+    from alf_surg.labels.summary import Examples, RecordingSummary
+
+MOST_SHOWN = 20
+
+
+def check(
+    videos: Annotated[list[Path], typer.Argument(help="Video files or folders.")],
+    labels: Annotated[Path | None, typer.Option(help="A label file, a folder of them, or the folder of clips.")] = None,
+    procedure: Annotated[str | None, typer.Option(help="A built-in procedure or a file, to check names by.")] = None,
+    out: Annotated[Path, typer.Option(help="Where the contact sheet goes (.jpg or .png).")] = Path(
+        "alf-surg-check.jpg"
+    ),
+    pictures: Annotated[bool, typer.Option(help="Whether to write the contact sheet, which shows frames.")] = True,
+    rate: Rate = None,
+    unit: Unit = None,
+    tier: Tier = None,
+    observation: Observation = None,
+    first_id: FirstId = None,
+) -> None:
+    """Look over videos and labels before a long run. It takes seconds and loads no model."""
+    from alf_surg.api import check as api
+
+    options = LabelOptions(rate, unit, tier, observation, first_id)
+    sheet = out if pictures else None
+    with console.progress_bars() as progress:
+        found = api.check(videos, labels, procedure=procedure, out=sheet, label_options=options, progress=progress)
+    for summary in found.recordings:
+        _show_recording(summary, labelled=bool(found.examples))
+    if found.examples:
+        _show_examples(found.examples)
+    for note in found.notes:
+        console.out.print(f"Note: {note}", style="yellow")
+    if found.contact_sheet:
+        console.out.print(f"Contact sheet: {found.contact_sheet}")
+    if count := len(found.problems):
+        first = found.errors or found.problems[:1]
+        raise AlfSurgError("\n".join([*first, f"Found {count} problem{'s' * (count > 1)} in all."]))
+    console.out.print("No problems found.", style="green")
+
+
+def _show_recording(summary: "RecordingSummary", labelled: bool) -> None:
+    from alf_surg.core.timeline import clock
+    from alf_surg.labels.rows import listed
+
+    recording, segments = summary.recording, summary.labels.segments
+    rate = f", {recording.rate:.5g} frames a second" if recording.rate else ""
+    parts = f", in {len(recording.parts)} parts" if len(recording.parts) > 1 else ""
+    console.out.print(f"{recording.name}: {clock(recording.duration)} long{rate}{parts}", style="bold")
+    if segments:
+        total = sum(segment.duration for segment in segments)
+        span = f"{clock(segments[0].start)} to {clock(segments[-1].end)}"
+        gaps = listed(f"{clock(start)}-{clock(end)} ({end - start:.4g} s)" for start, end in summary.gaps)
+        console.out.print(f"  labelled  {span}; {clock(total)} in all, {total / recording.duration:.0%} of it")
+        console.out.print(f"  read as   {'; '.join(summary.read_as)}\n  gaps      {gaps or 'none'}")
+    elif labelled:
+        console.out.print("  no labels")
+    for kind, lines, style in (("note", summary.notes, "yellow"), ("problem", summary.errors, "red")):
+        more = [f"... and {len(lines) - MOST_SHOWN} more."] if len(lines) > MOST_SHOWN else []
+        for line in (*lines[:MOST_SHOWN], *more):
+            console.out.print(f"  {kind:<9} {line}", style=style)
+
+
+def _show_examples(examples: "dict[str, Examples]") -> None:
+    from alf_surg.core.timeline import clock
+
+    width = max(map(len, ["phase", *examples]))
+    console.out.print(f"\n{'phase':<{width}}  stretches      time  recordings", style="bold")
+    for phase, count in examples.items():
+        console.out.print(f"{phase:<{width}}  {count.stretches:9}  {clock(count.seconds):>8}  {count.recordings:10}")
+    console.out.print()
