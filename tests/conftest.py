@@ -17,6 +17,7 @@ def own_cache(tmp_path_factory):
     """The suite never touches the user's cache."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ALF_SURG_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("ALF_SURG_HOME", str(tmp_path_factory.mktemp("home")))
         yield
 
 

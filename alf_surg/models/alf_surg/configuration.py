@@ -12,6 +12,7 @@ from alf_surg.core.procedure import Procedure
 FORMAT_VERSION = 1
 METHODS = ("workflow", "paper")
 GATES = ("gate1", "gate2", "gate3", "gate4")
+WEAK_F1 = 60
 
 
 @strict
@@ -77,3 +78,21 @@ class AlfSurgConfig(PreTrainedConfig):
     @property
     def pin(self) -> BackbonePin:
         return BackbonePin(self.backbone_id, self.backbone_revision, self.backbone_license)
+
+    @property
+    def summary(self) -> str:
+        """One line that tells this adapter from others."""
+        return ", ".join(filter(None, [self.site, self.get_procedure().name, f"{self.method} method", str(self.pin)]))
+
+    @property
+    def outlook(self) -> str:
+        """The estimate in words."""
+        if not self.estimate:
+            return "Too few labels to say how well this will do. That takes every phase in at least two recordings."
+        scores = zip(self.phases, self.estimate["phase_f1"], strict=True)
+        weak = [phase for phase, f1 in scores if f1 is not None and f1 < WEAK_F1]
+        return (
+            f"On the labelled stretches of {self.estimate['recordings']} recordings, each left out in turn: "
+            f"accuracy {self.estimate['accuracy']:.0f}, F1 {self.estimate['f1']:.0f}. "
+            + (f"Weak, so label more of: {', '.join(weak)}." if weak else "No phase is weak.")
+        )

@@ -1,0 +1,34 @@
+"""An adapter and the backbone that belongs to it."""
+
+import os
+
+from alf_surg.backbones.load import BackboneSource
+from alf_surg.core.errors import AlfSurgError
+from alf_surg.embedding.embedder import Embedder
+from alf_surg.models.alf_surg.modeling import AlfSurgForPhaseRecognition
+
+Adapter = AlfSurgForPhaseRecognition | str | os.PathLike[str]
+"""A loaded adapter, its folder, or its Hub id."""
+AnyBackbone = BackboneSource | Embedder
+"""A backbone's id or path, or one that is already loaded."""
+
+
+def load_adapter(adapter: Adapter) -> AlfSurgForPhaseRecognition:
+    """An adapter that is ready to predict."""
+    is_loaded = isinstance(adapter, AlfSurgForPhaseRecognition)
+    model = adapter if is_loaded else AlfSurgForPhaseRecognition.from_pretrained(adapter)
+    model.require_fitted()
+    return model
+
+
+def as_embedder(backbone: AnyBackbone) -> Embedder:
+    return backbone if isinstance(backbone, Embedder) else Embedder(backbone)
+
+
+def embedder_for(model: AlfSurgForPhaseRecognition, backbone: AnyBackbone | None = None) -> Embedder:
+    """The backbone that the adapter pins. One that is given must have the same weights."""
+    pin = model.config.pin
+    embedder = as_embedder(pin if backbone is None or backbone == pin.id else backbone)
+    if embedder.pin.revision != pin.revision:
+        raise AlfSurgError(f"The adapter was fitted with the backbone {pin}, so it cannot be used with {embedder.pin}.")
+    return embedder

@@ -1,0 +1,73 @@
+"""What a user hands to `fit`, read and checked before any model is loaded."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from alf_surg.core.errors import AlfSurgError, warn
+from alf_surg.core.procedure import Procedure
+from alf_surg.core.recording import Recording
+from alf_surg.core.timeline import Timeline
+from alf_surg.labels.options import LabelOptions
+from alf_surg.labels.read import read_labels
+from alf_surg.video.find import Videos, find_recordings
+
+Labels = str | os.PathLike[str] | Mapping[str, Timeline]
+"""A label file or folder, or timelines by the names of their recordings."""
+
+
+class Lesson(NamedTuple):
+    recordings: list[Recording]
+    labels: list[Timeline]
+    """One for each recording; without segments if it has no labels."""
+    procedure: Procedure
+
+    @property
+    def shown(self) -> set[str]:
+        """The phases that have an example."""
+        return {segment.phase for timeline in self.labels for segment in timeline}
+
+
+def read_lesson(
+    videos: Videos, labels: Labels, procedure: Procedure | None, options: LabelOptions | None = None
+) -> Lesson:
+    """Bind labels to recordings. With no procedure, the phases are the labels' names."""
+    recordings = sorted(find_recordings(videos), key=lambda recording: (recording.fingerprint, recording.name))
+    if isinstance(labels, Mapping):
+        timelines = _checked(labels, recordings, procedure)
+    else:
+        timelines = read_labels(labels, recordings, procedure, options)
+    bound = [replace(timelines.get(one.name, Timeline("", ())), video=one.name) for one in recordings]
+    by_time = sorted((segment.start, segment.phase) for timeline in bound for segment in timeline)
+    if not by_time:
+        raise AlfSurgError("Nothing is labelled. Label a stretch of at least two phases.")
+    return Lesson(recordings, bound, procedure or Procedure.from_names(phase for _, phase in by_time))
+
+
+def taught_procedure(lesson: Lesson, source: object) -> Procedure:
+    """The procedure without the phases that have no example, of which the user is told."""
+    if len(shown := lesson.shown) < 2:
+        raise AlfSurgError(f"{source}: only {shown.pop()} is labelled, but fitting needs at least two phases.")
+    if missing := [name for name in lesson.procedure.names if name not in shown]:
+        warn(f"Left out, since the labels have no example: {', '.join(missing)}.")
+    return lesson.procedure.keep(shown)
+
+
+def _checked(
+    labels: Mapping[str, Timeline], recordings: list[Recording], procedure: Procedure | None
+) -> dict[str, Timeline]:
+    names = {recording.name for recording in recordings}
+    if strangers := [name for name in labels if name not in names]:
+        warn(f"Labels of videos that were not given are left out: {', '.join(strangers)}.")
+    given = {name: timeline for name, timeline in labels.items() if name in names and timeline.segments}
+    spelt = dict.fromkeys(segment.phase for timeline in given.values() for segment in timeline)
+    known = procedure or (Procedure.from_names(spelt) if spelt else None)
+    for phase in spelt:
+        if known and not known.find(phase):
+            raise AlfSurgError(f"The labels name an unknown phase, {phase!r}. Did you mean {known.nearest(phase)!r}?")
+        spelt[phase] = known and known.find(phase)
+    return {
+        name: Timeline(name, tuple(replace(segment, phase=spelt[segment.phase]) for segment in timeline))
+        for name, timeline in given.items()
+    }

@@ -1,0 +1,83 @@
+"""`alf-surg fit`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from alf_surg.cli import console
+from alf_surg.cli.label_options import FirstId, Observation, Rate, Tier, Unit
+from alf_surg.core.pin import DEFAULT_BACKBONE
+from alf_surg.labels.options import LabelOptions
+
+if TYPE_CHECKING:
+    from alf_surg.models.alf_surg.configuration import AlfSurgConfig
+
+
+class Method(StrEnum):
+    workflow = "workflow"
+    paper = "paper"
+
+
+def fit(
+    videos: Annotated[list[Path], typer.Argument(help="Recordings or folders of them, labelled or not.")],
+    out: Annotated[Path, typer.Option(help="The folder to save the adapter in.")],
+    labels: Annotated[
+        Path | None, typer.Option(help="A label file or folder. Not needed for a folder of clips by phase.")
+    ] = None,
+    procedure: Annotated[
+        str | None, typer.Option(help="cholecystectomy, gastric-bypass, hysterectomy, or your own file.")
+    ] = None,
+    backbone: Annotated[str | None, typer.Option(help="A Hub id or a path.", show_default=DEFAULT_BACKBONE)] = None,
+    method: Annotated[
+        Method | None,
+        typer.Option(help="Use whole operations, or ALF-Surg alone.", show_default="workflow", case_sensitive=False),
+    ] = None,
+    fps: Annotated[float | None, typer.Option(help="Frames a second to look at.", show_default="1")] = None,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same adapter.")] = 0,
+    site: Annotated[str, typer.Option(help="The site's name, for the adapter's card.")] = "",
+    start_from: Annotated[str | None, typer.Option("--from", help="Another site's adapter to add to.")] = None,
+    dense: Annotated[bool, typer.Option("--dense", help="Embed every sampled frame.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an adapter in --out.")] = False,
+    rate: Rate = None,
+    unit: Unit = None,
+    tier: Tier = None,
+    observation: Observation = None,
+    first_id: FirstId = None,
+) -> None:
+    """Teach a frozen backbone your phases from a few labelled stretches."""
+    from alf_surg.api import fit as api
+
+    with console.progress_bars() as progress:
+        model = api.fit(
+            videos,
+            labels,
+            out=out,
+            procedure=procedure,
+            backbone=backbone,
+            method=method and method.value,
+            fps=fps,
+            seed=seed,
+            site=site,
+            start_from=start_from,
+            dense=dense,
+            label_options=LabelOptions(rate, unit, tier, observation, first_id),
+            overwrite=overwrite,
+            progress=progress,
+        )
+    _describe(model.config)
+    console.out.print(f"Saved the adapter to {out}")
+
+
+def _describe(config: "AlfSurgConfig") -> None:
+    from rich.table import Column, Table
+
+    numbers = ["Shots", "Recordings", *(["Expected F1"] if config.estimate else [])]
+    table = Table("Phase", *(Column(name, justify="right") for name in numbers), box=None)
+    for index, phase in enumerate(config.phases):
+        expected = [config.estimate["phase_f1"][index]] if config.estimate else []
+        cells = [config.shots[index], config.operations[index], *expected]
+        table.add_row(phase, *("-" if cell is None else f"{cell:.0f}" for cell in cells))
+    console.out.print(table)
+    console.out.print(config.outlook)

@@ -1,0 +1,48 @@
+"""`alf-surg predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from alf_surg.cli import console
+from alf_surg.core.errors import AlfSurgError
+
+
+def predict(
+    adapter: Annotated[str, typer.Argument(help="An adapter's folder, or `org/site[@revision]` on the Hub.")],
+    videos: Annotated[list[Path], typer.Argument(help="Recordings or folders of them.")],
+    out: Annotated[Path, typer.Option(help="The folder for <video>.csv and the report <video>.html.")],
+    online: Annotated[bool, typer.Option("--online", help="Decide each moment from its past alone.")] = False,
+    export: Annotated[list[str] | None, typer.Option(help="Also write vtt, elan or label-studio.")] = None,
+    pictures: Annotated[bool, typer.Option("--pictures", help="Show frames in the report.")] = False,
+    backbone: Annotated[str | None, typer.Option(help="Where the adapter's backbone is, if it has moved.")] = None,
+    dense: Annotated[bool, typer.Option("--dense", help="Embed every sampled frame.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace results that were edited.")] = False,
+) -> None:
+    """Turn recordings into timelines and reports."""
+    from alf_surg.api import predict as api
+    from alf_surg.core.timeline import clock
+    from alf_surg.embedding.sharing import process_place
+
+    with console.progress_bars() as progress:
+        timelines, failures = api.predict(
+            adapter,
+            videos,
+            out,
+            online=online,
+            backbone=backbone,
+            dense=dense,
+            export=export or (),
+            pictures=pictures,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    if process_place()[0] > 0:
+        return
+    for timeline in timelines:
+        doubtful = clock(sum(stretch.duration for stretch in timeline.doubtful))
+        verdict = "unfamiliar" if timeline.unfamiliar else f"{len(timeline.segments)} segments, {doubtful} doubtful"
+        console.out.print(f"{out / timeline.video}.csv  {clock(timeline.end)}, {verdict}")
+    if failures:
+        raise AlfSurgError("\n".join(map(str, failures)))

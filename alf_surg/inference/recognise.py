@@ -1,0 +1,37 @@
+"""A timeline from a recording's embeddings."""
+
+from alf_surg.core.timeline import Timeline
+from alf_surg.embedding.embeddings import Embeddings
+from alf_surg.inference.chunks import chunk_logits
+from alf_surg.inference.explain import explain
+from alf_surg.inference.segments import Decision, doubts, frame_edges, moments, segments
+from alf_surg.models.alf_surg.modeling import AlfSurgForPhaseRecognition
+
+
+def recognise(
+    model: AlfSurgForPhaseRecognition, embeddings: Embeddings, name: str = "", *, online: bool = False
+) -> Timeline:
+    """Decide every frame by the adapter's method. `online`, each is decided from its past alone."""
+    return to_timeline(model, embeddings, decide(model, embeddings, online=online), name, online=online)
+
+
+def decide(model: AlfSurgForPhaseRecognition, embeddings: Embeddings, *, online: bool = False) -> Decision:
+    """The phase of each frame, and the confidence in it."""
+    edges = frame_edges(embeddings.times, embeddings.duration)
+    confidence, choice = chunk_logits(model, embeddings, online=online).double().softmax(-1).max(-1)
+    return Decision(edges, choice.numpy(), confidence.numpy())
+
+
+def to_timeline(
+    model: AlfSurgForPhaseRecognition, embeddings: Embeddings, decision: Decision, name: str, *, online: bool = False
+) -> Timeline:
+    phases = model.config.phases
+    return Timeline(
+        video=name,
+        segments=explain(model, embeddings, segments(decision, phases), online=online),
+        phases=phases,
+        detail=moments(decision, phases),
+        doubtful=doubts(decision, phases),
+        online=online,
+        unfamiliar=decision.unfamiliar,
+    )
