@@ -2,6 +2,7 @@
 
     embeddings-v1/frames/<recording's fingerprint>/<backbone and precision>/<checksum>.safetensors
     embeddings-v1/texts/<backbone>/<checksum>.safetensors
+    embeddings-v1/trials/<backbone and precision>/<checksum>.safetensors
 
 So any number of processes may write at once without locks, a kill loses only what was not yet written, and a file
 that does not match its name is thrown away and made again. It holds no names of recordings.
@@ -87,6 +88,9 @@ class Cache:
 
     def texts(self, pin: BackbonePin) -> Entry:
         return Entry(self._root, self._root / "texts" / _label(pin))
+
+    def trial(self, pin: BackbonePin, precision: str) -> Entry:
+        return Entry(self._root, self._root / "trials" / f"{_label(pin)}.{precision}")
 
     def holdings(self) -> list[Holding]:
         return [

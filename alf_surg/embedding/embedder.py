@@ -41,8 +41,8 @@ class Embedder:
     ) -> None:
         self.backbone = load_backbone(source)
         self.device = choose_device(device)
-        self.precision = choose_precision(precision, self.device, str(self.backbone.settings.get("model_type")))
         self.cache = Cache(cache)
+        self.precision = choose_precision(precision, self.backbone, self.device, self.cache)
         self._frozen = FrozenBackbone(self.backbone, self.precision, self.device)
 
     @property

@@ -31,8 +31,8 @@ class FrozenBackbone:
     def image_tower(self) -> nn.Module:
         with self._loading:
             if self._image_tower is None:
-                tower = self.backbone.load_image_tower().requires_grad_(False)
-                self._image_tower = accelerated(tower, self.precision, self.device)
+                tower = self.backbone.load_image_tower()
+                self._image_tower = accelerated(tower, self.precision, self.device, self._pool)
             return self._image_tower
 
     def embed_views(self, views: Sequence[View]) -> Float[Tensor, "frames dim"]:
@@ -46,7 +46,6 @@ class FrozenBackbone:
         """Always in fp32 on the CPU: there are few texts, and an adapter keeps their embeddings for good."""
         with self._loading:
             tower = self.backbone.load_text_tower().requires_grad_(False)
-        tower = accelerated(tower, "fp32", torch.device("cpu"))
         first = self._pool.submit(tower, texts[:1]).result()  # a tokenizer settles its padding on its first call
         return normalize(torch.cat([first, *self._pool.map(lambda text: tower([text]), texts[1:])]), dim=-1)
 

@@ -1,12 +1,25 @@
-"""Which device and which number format are fastest here."""
+"""Which device, and which number format on it, is the fastest that stays true to fp32."""
 
 import os
 
+import numpy as np
 import torch
 
+from alf_surg.backbones.backbone import Backbone
 from alf_surg.core.errors import AlfSurgError
+from alf_surg.embedding.cache import Cache
+from alf_surg.embedding.fast.processor import has_bf16, has_int8
+from alf_surg.embedding.frozen import FrozenBackbone
+from alf_surg.video.scene import PHASES, Scene
 
 PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
+MIN_COSINE = 0.995
+"""With fp32, on each trial picture. Real frames are to keep 0.99."""
+MEASURED = frozenset({"google/siglip-base-patch16-224", "facebook/dinov2-small", "microsoft/resnet-50"})
+"""Known to keep that on real operations in each format of the CPU, so they need no trial."""
+_HAVE_INT8 = ("siglip", "clip", "dinov2", "vit", "resnet", "surgvlp")
+_SMALL = 256
+"""A narrower model gains less from a short format than it takes to set one up."""
 
 
 def choose_device(device: str | torch.device | None) -> torch.device:
@@ -21,9 +34,55 @@ def choose_device(device: str | torch.device | None) -> torch.device:
         raise AlfSurgError(f"{device}: this machine, or this build of torch, has no such device.") from None
 
 
-def choose_precision(precision: str, device: torch.device, model_type: str) -> str:
-    if precision not in PRECISIONS:
-        raise AlfSurgError(f"{precision}: not a precision. Choose from {', '.join(PRECISIONS)}.")
-    if precision != "auto":
-        return precision
-    return "bf16"
+def choose_precision(asked: str, backbone: Backbone, device: torch.device, cache: Cache) -> str:
+    """The precision asked for or, for `auto`, the fastest that passes its trial."""
+    if asked not in PRECISIONS:
+        raise AlfSurgError(f"{asked}: not a precision. Choose from {', '.join(PRECISIONS)}.")
+    if asked == "int8" and not _can_int8(backbone, device):
+        raise AlfSurgError("int8 needs a processor with VNNI or AMX, and a SigLIP, CLIP, DINOv2, ViT or ResNet tower.")
+    if asked != "auto":
+        return asked
+    for precision in _fastest_first(backbone, device):
+        if device.type == "cpu" and backbone.pin.id in MEASURED:
+            return precision
+        if _remembered_trial(backbone, precision, device, cache) >= MIN_COSINE:
+            return precision
+    return "fp32"
+
+
+def trial(backbone: Backbone, precision: str, device: torch.device) -> float:
+    """The lowest cosine with fp32 on a few synthetic pictures. No frame of the user's has a say in it."""
+    scene = Scene(seed=0)
+    views = [backbone.preprocessing.view(scene.picture(phase, 0.5, 0)) for phase in PHASES]
+    exact = FrozenBackbone(backbone, "fp32", device).embed_views(views)
+    try:
+        return float((exact * FrozenBackbone(backbone, precision, device).embed_views(views)).sum(-1).min())
+    except (AlfSurgError, RuntimeError, TypeError):  # the format overflows, or one of the model's operations lacks it
+        return 0.0
+
+
+def _remembered_trial(backbone: Backbone, precision: str, device: torch.device, cache: Cache) -> float:
+    entry = cache.trial(backbone.pin, f"{precision}-{device.type}")
+    if known := list(entry.read()):
+        return known[0]["cosine"].item()
+    cosine = trial(backbone, precision, device)
+    entry.add({"cosine": np.array([cosine])})
+    return cosine
+
+
+def _fastest_first(backbone: Backbone, device: torch.device) -> list[str]:
+    if device.type != "cpu":
+        return ["fp16", "bf16"]
+    settings = backbone.settings.get("vision_config") or backbone.settings.get("image") or backbone.settings
+    width = max(settings.get("hidden_sizes") or [settings.get("hidden_size", _SMALL)])
+    if width < _SMALL or _model_type(backbone).startswith("fprl"):  # FPRL's scan is an fp32 kernel
+        return []
+    return ["int8"] * _can_int8(backbone, device) + ["bf16"] * has_bf16()
+
+
+def _can_int8(backbone: Backbone, device: torch.device) -> bool:
+    return device.type == "cpu" and _model_type(backbone).partition("_")[0] in _HAVE_INT8 and has_int8()
+
+
+def _model_type(backbone: Backbone) -> str:
+    return str(backbone.settings.get("model_type"))

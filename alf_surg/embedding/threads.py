@@ -18,6 +18,7 @@ def single_threaded_pool(workers: int) -> ThreadPoolExecutor:
 
 
 def _use_one_core() -> None:
+    torch.set_flush_denormal(True)  # for this thread alone; such numbers stall some processors a hundredfold
     with _SETTING:
         usual = torch.get_num_threads()
         torch.set_num_threads(1)

@@ -153,6 +153,7 @@ _PALETTES = {
     "Bagging": [(132, 72, 56), (168, 112, 78)],
     "Rinsing": [(186, 40, 42), (140, 28, 36)],
 }
+PHASES = tuple(_PALETTES)
 _ACTIONS: dict[str, Callable[[ImageDraw.ImageDraw, Point, float, float], None]] = dict(
-    zip(_PALETTES, (_expose, _dissect, _clip, _bag, _rinse), strict=True)
+    zip(PHASES, (_expose, _dissect, _clip, _bag, _rinse), strict=True)
 )

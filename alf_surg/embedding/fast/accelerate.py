@@ -1,9 +1,94 @@
-"""Turning a trainable tower into a fast one."""
+"""Turning a trainable image tower into a frozen, fast one."""
+
+from concurrent.futures import Executor
+from functools import partial
+from typing import Any
 
 import torch
-from torch import nn
+from jaxtyping import Float
+from torch import Tensor, nn
+
+from alf_surg.embedding.fast.convolution import FloatConvolution
+from alf_surg.embedding.fast.linear import FloatLinear
+from alf_surg.embedding.fast.processor import has_bf16, has_onednn
+from alf_surg.embedding.fast.resnet import FastResidual, FastStem, MakeConvolution
+from alf_surg.embedding.fast.transformer import FastBlock, MakeLinear, ProbeAttention, is_known_block
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+_TYPICAL_SIDE = 224
 
 
-def accelerated(tower: nn.Module, precision: str, device: torch.device) -> nn.Module:
-    tower.register_forward_pre_hook(lambda _, inputs: (inputs[0].bfloat16(),) if precision == "bf16" else None)
-    return tower.to(device, torch.bfloat16 if precision == "bf16" else torch.float32)
+class Autocast(nn.Module):
+    """Any tower in mixed precision. Its weights are cast once, and not for each call."""
+
+    def __init__(self, tower: nn.Module, dtype: torch.dtype) -> None:
+        super().__init__()
+        self.tower, self.dtype = tower, dtype
+        for module in tower.modules():
+            if isinstance(module, nn.Linear | nn.Conv2d):
+                module.to(dtype)
+
+    def forward(self, pixels: Float[Tensor, "batch 3 height width"]) -> Float[Tensor, "batch dim"]:
+        with torch.autocast(pixels.device.type, self.dtype):
+            return self.tower(pixels)
+
+
+def accelerated(tower: nn.Module, precision: str, device: torch.device, pool: Executor) -> nn.Module:
+    """Takes the tower apart. On a CPU the result takes one frame a call."""
+    tower.requires_grad_(False)
+    ours = device.type == "cpu" and precision != "fp16" and has_onednn()
+    if ours and (_replace_blocks(tower, precision, pool) or _replace_resnet(tower, precision)):
+        return tower
+    for module in tower.to(device).modules():
+        if isinstance(module, nn.Conv2d):
+            module.weight.data = module.weight.contiguous(memory_format=torch.channels_last)
+    return tower if precision in ("fp32", "int8") else Autocast(tower, DTYPES[precision])
+
+
+def _replace_blocks(tower: nn.Module, precision: str, pool: Executor) -> bool:
+    blocks = {name: module for name, module in tower.named_modules() if is_known_block(module)}
+    make = partial(FastBlock, linear=_linear(precision), attention_dtype=_float_dtype(precision))
+    for name, fast in zip(blocks, pool.map(make, blocks.values()), strict=True):
+        tower.set_submodule(name, fast)
+    for head in _named(tower, "SiglipMultiheadAttentionPoolingHead"):
+        head.attention = ProbeAttention(head)
+    return bool(blocks)
+
+
+def _replace_resnet(tower: nn.Module, precision: str) -> bool:
+    """The first stage is never in int8: there, rounding cost ResNet-50 a cosine of 0.03, and 0.003 in all the rest."""
+    resnets = [resnet for resnet in _named(tower, "ResNetModel") if resnet.config.hidden_act == "relu"]
+    for resnet in resnets:
+        floats = partial(FloatConvolution, dtype=_float_dtype(precision))
+        resnet.embedder, side = FastStem(resnet.embedder, _TYPICAL_SIDE, floats), _TYPICAL_SIDE // 4
+        for number, stage in enumerate(resnet.encoder.stages):
+            convolution = _int8_convolution() if number and precision == "int8" else floats
+            for index, layer in enumerate(stage.layers):
+                stage.layers[index] = fast = FastResidual(layer, side, convolution)
+                side = fast.output_side
+        resnet.pooler.register_forward_pre_hook(lambda _, inputs: inputs[0].float())
+    return bool(resnets)
+
+
+def _named(tower: nn.Module, class_name: str) -> list[Any]:
+    """By name, so that no model's code is imported only to find that it is absent."""
+    return [module for module in tower.modules() if type(module).__name__ == class_name]
+
+
+def _float_dtype(precision: str) -> torch.dtype:
+    """The format of whatever is not in int8."""
+    return DTYPES.get(precision, torch.bfloat16 if has_bf16() else torch.float32)
+
+
+def _linear(precision: str) -> MakeLinear:
+    if precision == "int8":
+        from alf_surg.embedding.fast.int8 import Int8Linear  # imports numba
+
+        return Int8Linear
+    return lambda weight, bias, _: FloatLinear(weight, bias, DTYPES[precision])
+
+
+def _int8_convolution() -> MakeConvolution:
+    from alf_surg.embedding.fast.int8 import Int8Convolution  # imports numba
+
+    return Int8Convolution
