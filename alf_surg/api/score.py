@@ -1,5 +1,6 @@
 """`score`: predictions from any tool against labels."""
 
+import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -11,13 +12,15 @@ from alf_surg.core.timeline import Timeline
 from alf_surg.labels.names import match_videos
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.read import read_labels
-from alf_surg.labels.rows import listed
+from alf_surg.labels.rows import NoRateError, listed
 from alf_surg.metrics.alignment import align
 from alf_surg.metrics.frames import Absent
 from alf_surg.metrics.relaxed import Relaxed, relaxed_scores
 from alf_surg.metrics.scores import Scores, score_videos
 
 MAX_FPS = 120
+ANY_RATE = 25
+"""Stands in for a rate that cancels out."""
 
 Timelines = str | os.PathLike[str] | Timeline | Iterable[Timeline] | Mapping[str, Timeline]
 Pairs = dict[str, tuple[Timeline, Timeline]]
@@ -42,16 +45,55 @@ def score(
     if fps is not None and not 0 < fps <= MAX_FPS:
         raise AlfSurgError(f"--fps is {fps}, but must be above 0 and at most {MAX_FPS}.")
     known = Procedure.load(procedure) if procedure else None
-    predicted, true = _read(results, known, label_options), _read(labels, known, label_options)
+    options, in_frames = label_options or LabelOptions(), False
+    try:
+        predicted, true = _read(results, known, options), _read(labels, known, options)
+    except NoRateError:
+        if fps or not (_lacks_rate(results, known, options) and _lacks_rate(labels, known, options)):
+            raise
+        # If both count the same frames, the rate cancels out. Each video then ends at about the same number in both.
+        predicted, true = (_read(source, known, replace(options, rate=ANY_RATE)) for source in (results, labels))
+        if not all(math.isclose(predicted[name].end, true[name].end, rel_tol=0.05) for name in predicted.keys() & true):
+            raise
+        in_frames = True
     pairs = _pair(predicted, true, _title(results, "The results"), _title(labels, "the labels"))
     spelling, phases = _phases(_names(true.values()), _names(predicted.values()), known)
     pairs = {name: (_respell(truth, spelling), _respell(result, spelling)) for name, (truth, result) in pairs.items()}
     _note_unshared_phases(pairs, known)
-    scores = score_videos({name: align(*pair, phases, fps) for name, pair in pairs.items()}, phases, Absent(absent))
-    if unpredicted := round(sum(row[-1] for row in scores.confusion)):
-        warn(f"{unpredicted} s of labelled time have no prediction, and count as wrong.")
-    time = f"{fps:g} frames a second" if fps else "exact time"
+    scores = _score(pairs, phases, Absent(absent), fps)
+    return _in_frames(scores) if in_frames else scores
+
+
+def _score(pairs: Pairs, phases: list[str], absent: Absent, fps: float | None) -> Scores:
+    scores = score_videos({name: align(*pair, phases, fps) for name, pair in pairs.items()}, phases, absent)
+    seconds, unpredicted = sum(map(sum, scores.confusion)), sum(row[-1] for row in scores.confusion)
+    if not seconds:
+        raise AlfSurgError("The labelled stretches are so short that no scored frame lies in any.")
+    if unpredicted / seconds >= 0.0005:
+        warn(f"{unpredicted / seconds:.1%} of the labelled time has no prediction, and counts as wrong.")
+    time = f"frames at {fps:g} a second" if fps else "exact time"
     return replace(scores, rule=f"{scores.rule}; {time}", relaxed=_relaxed(pairs, phases))
+
+
+def _lacks_rate(source: Timelines, procedure: Procedure | None, options: LabelOptions) -> bool:
+    try:
+        _read(source, procedure, options)
+    except NoRateError:
+        return True
+    return False
+
+
+def _in_frames(scores: Scores) -> Scores:
+    """Without what would depend on the rate."""
+    warn("Both sides count frames and give no frame rate. Scores in seconds, and relaxed ones, need --rate.")
+    return replace(
+        scores,
+        rule=f"{scores.rule}, in frames",
+        segments=replace(scores.segments, boundary_error=math.nan),
+        phases={name: replace(phase, duration_error=math.nan) for name, phase in scores.phases.items()},
+        confusion=[[round(ANY_RATE * seconds) for seconds in row] for row in scores.confusion],
+        relaxed=None,
+    )
 
 
 def _read(source: Timelines, procedure: Procedure | None, options: LabelOptions | None) -> Mapping[str, Timeline]:

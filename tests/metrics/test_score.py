@@ -43,7 +43,7 @@ def test_unlabelled_time_is_skipped_and_unpredicted_time_is_wrong(run):
     done = run("a,0,10,z a,10,25,x", "a,10,30,x", "--json")
     assert json.loads(done.out)["accuracy"] == 75
     assert json.loads(done.out)["f1"] == pytest.approx(600 / 7)
-    assert "5 s of labelled time have no prediction" in done.err
+    assert "25.0% of the labelled time has no prediction" in done.err
 
 
 def test_json_is_strict_where_a_score_is_undefined(run):
@@ -82,6 +82,19 @@ def test_no_video_in_common_is_an_error(run):
     done = run("a,0,9,x", "b,0,9,x")
     assert done.status == 2
     assert "results.csv: no video in common" in done.err
+
+
+def test_frame_numbers_need_no_rate_if_both_sides_count_the_same_frames(cli, tmp_path):
+    def write(folder, phases, step):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "op.txt").write_text("".join(f"{step * at}\t{phase}\n" for at, phase in enumerate(phases)))
+        return tmp_path / folder
+
+    truth = write("truth", "00001111", 25)
+    scores = json.loads(cli("score", write("same", "00001122", 25), "--labels", truth, "--json").out)
+    assert (scores["accuracy"], scores["segments"]["boundary_error"]) == (75, None)
+    assert "no frame rate" in cli("score", write("by-second", "00001122", 1), "--labels", truth).err
+    assert cli("score", tmp_path / "by-second", "--labels", truth).status == 2
 
 
 def test_names_print_as_text(run):
