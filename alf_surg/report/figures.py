@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,6 +14,11 @@ from alf_surg.report.canvas import FAINT, INK, add_legend, canvas
 from alf_surg.report.colours import phase_colours
 
 TICK_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200)
+NOT_PHASES = ("#323f4b", "#7b8794", "#cbd2d9", "#8c6d46", "#d9c3a5")
+"""For bars, so that no colour means both a phase and something else."""
+
+Bars = Mapping[str, Mapping[str, tuple[float, float]]]
+"""A mean and its deviation, by group and then by series."""
 
 
 def draw_timelines(
@@ -28,18 +34,19 @@ def draw_timelines(
             row.video: max(other.end for other in rows.values() if other.video == row.video) for row in rows.values()
         }
         for place, row in enumerate(rows.values()):
-            band = (place - 0.36, 0.72)
-            axes.broken_barh([(0, ends[row.video])], band, color=FAINT, linewidth=0)
-            spans = [(segment.start, segment.duration) for segment in row]
-            axes.broken_barh(
-                spans, band, color=[colours[segment.phase] for segment in row], linewidth=0, antialiased=False
-            )
+            add_ribbon(axes, row, place, ends[row.video], colours)
         axes.set_yticks(range(len(rows)), list(rows))
         axes.set_ylim(len(rows) - 0.45, -0.45)
         axes.tick_params(axis="y", length=0, pad=8)
         axes.spines["left"].set_visible(False)
         show_clock(axes, 0, max(ends.values()))
         add_legend(figure, {phase: colour for phase, colour in colours.items() if phase in shown})
+
+
+def add_ribbon(axes: Axes, timeline: Timeline, place: float, end: float, colours: Mapping[str, str]) -> None:
+    band, spans = (place - 0.36, 0.72), [(segment.start, segment.duration) for segment in timeline]
+    axes.broken_barh([(0, end)], band, color=FAINT, linewidth=0)
+    axes.broken_barh(spans, band, color=[colours[each.phase] for each in timeline], linewidth=0, antialiased=False)
 
 
 def show_clock(axes: Axes, start: float, end: float) -> None:
@@ -51,24 +58,48 @@ def show_clock(axes: Axes, start: float, end: float) -> None:
 
 
 def draw_confusion(
-    counts: NDArray[np.float64], phases: Sequence[str], path: str | os.PathLike[str], title: str = ""
+    matrices: Mapping[str, NDArray[np.float64]], phases: Sequence[str], path: str | os.PathLike[str]
 ) -> None:
-    """Where each true phase's time went, in percent. `counts` has true phases as rows."""
+    """Side by side under their titles: where each true phase's time went, in percent. True phases are the rows."""
+    side = 0.4 + 0.4 * len(phases)
+    with canvas(path, 2 + side * len(matrices), 1.6 + side) as figure:
+        panels = figure.subplots(1, len(matrices), sharey=True, squeeze=False)[0]
+        for axes, (title, counts) in zip(panels, matrices.items(), strict=True):
+            _confusion(axes, counts, phases)
+            axes.set(xlabel="Predicted", title=title)
+        panels[0].set_ylabel("True")
+
+
+def draw_bars(panels: Mapping[str, Bars], path: str | os.PathLike[str]) -> None:
+    """One panel a score, with a group of bars for each setting."""
+    series = list(dict.fromkeys(name for bars in panels.values() for group in bars.values() for name in group))
+    colours = dict(zip(series, cycle(NOT_PHASES)))
+    width = 0.8 / len(series)
+    with canvas(path, 9, 2.2 * len(panels)) as figure:
+        rows = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
+        for axes, (title, groups) in zip(rows, panels.items(), strict=True):
+            for place, group in enumerate(groups.values()):
+                for position, (name, (mean, deviation)) in enumerate(group.items()):
+                    middle = place + width * (position - (len(group) - 1) / 2)
+                    bar = axes.bar(middle, mean, 0.9 * width, yerr=np.nan_to_num(deviation), color=colours[name])
+                    axes.bar_label(bar, fmt="%.0f", padding=1, fontsize=8)
+            axes.set_xticks(range(len(groups)), list(groups), fontsize=7.5)
+            axes.set(ylim=(0, 105), ylabel=f"{title}, %")
+        add_legend(figure, colours)
+
+
+def _confusion(axes: Axes, counts: NDArray[np.float64], phases: Sequence[str]) -> None:
     totals = counts.sum(axis=1, keepdims=True)
     shares = 100 * counts[:, : len(phases)] / np.where(totals > 0, totals, 1)
-    side = 2.4 + 0.42 * len(phases)
-    with canvas(path, side + 0.3, side) as figure:
-        axes = figure.subplots()
-        axes.imshow(shares, cmap="Greys", vmin=0, vmax=115)
-        for row, column in np.argwhere(shares >= 0.5):
-            share = shares[row, column]
-            axes.text(column, row, f"{share:.0f}", ha="center", va="center", color="white" if share > 55 else INK)
-        places, colours = np.arange(len(phases)), list(phase_colours(phases).values())
-        axes.barh(places, 0.2, 0.94, left=-0.75, color=colours)
-        axes.bar(places, 0.2, 0.94, bottom=len(phases) - 0.45, color=colours)
-        axes.set_xticks(places, phases, rotation=40, ha="right", rotation_mode="anchor", color=INK)
-        axes.set_yticks(places, phases)
-        axes.set(xlim=(-0.75, len(phases) - 0.5), ylim=(len(phases) - 0.25, -0.5))
-        axes.set(xlabel="Predicted", ylabel="True", title=title)
-        axes.tick_params(length=0)
-        axes.spines[:].set_visible(False)
+    axes.imshow(shares, cmap="Greys", vmin=0, vmax=115)
+    for row, column in np.argwhere(shares > 0.5):
+        share = shares[row, column]
+        axes.text(column, row, f"{share:.0f}", ha="center", va="center", color="white" if share > 55 else INK)
+    places, colours = np.arange(len(phases)), list(phase_colours(phases).values())
+    axes.barh(places, 0.2, 0.94, left=-0.75, color=colours)
+    axes.bar(places, 0.2, 0.94, bottom=len(phases) - 0.45, color=colours)
+    axes.set_xticks(places, phases, rotation=40, ha="right", rotation_mode="anchor", color=INK)
+    axes.set_yticks(places, phases)
+    axes.set(xlim=(-0.75, len(phases) - 0.5), ylim=(len(phases) - 0.25, -0.5))
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
