@@ -1,0 +1,67 @@
+"""The selective scan, and the choice of what runs it."""
+
+import importlib
+import os
+from typing import NamedTuple
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+from torch.utils.checkpoint import checkpoint
+
+from alf_surg.core.errors import AlfSurgError
+from alf_surg.functional.scan.fused import FusedScan
+from alf_surg.functional.scan.plain import plain_scan
+
+FUSED = {"numba": "alf_surg.functional.scan.cpu", "triton": "alf_surg.functional.scan.gpu"}
+"""Imported on first use: Numba is slow to load, and Triton comes only with torch's CUDA builds."""
+
+
+class Scanned(NamedTuple):
+    y: Float[Tensor, "batch length channels"]
+    state: Float[Tensor, "batch channels states"]
+    """After the last step. Pass it back in to go on from there."""
+
+
+def selective_scan(
+    u: Float[Tensor, "batch length channels"],
+    delta: Float[Tensor, "batch length channels"],
+    A: Float[Tensor, "channels states"],
+    B: Float[Tensor, "batch length states"],
+    C: Float[Tensor, "batch length states"],
+    state: Float[Tensor, "batch channels states"] | None = None,
+    *,
+    backend: str | None = None,
+) -> Scanned:
+    """`h_t = exp(delta_t A) h_(t-1) + delta_t B_t u_t` and `y_t = C_t . h_t`, from `state` or from zero.
+
+    Gradients reach every input, from both outputs. The state is kept in fp32 at least, and `y` has the type of `u`.
+    `backend` is `plain`, `numba` or `triton`; see `default_backend`.
+    """
+    (batch, length, channels), states = u.shape, A.shape[-1]
+    state = u.new_zeros(batch, channels, states) if state is None else state
+    # The kernels index without bounds checks.
+    expected = [u.shape, (channels, states), *[(batch, length, states)] * 2, (batch, channels, states)]
+    if not length or [tensor.shape for tensor in (delta, A, B, C, state)] != expected:
+        raise ValueError(f"Shapes do not fit a scan: {[tuple(tensor.shape) for tensor in (u, delta, A, B, C, state)]}")
+    backend = backend or default_backend(u)
+    if backend == "plain":
+        inputs = [tensor.to(torch.promote_types(u.dtype, torch.float32)) for tensor in (u, delta, A, B, C, state)]
+        # Kept for the backward pass, every state of every layer would fill any GPU. They are computed again instead.
+        y, state = checkpoint(plain_scan, *inputs, use_reentrant=False, preserve_rng_state=False)
+    elif backend in FUSED:
+        kernels = importlib.import_module(FUSED[backend]).KERNELS
+        y, state = FusedScan.apply(kernels, *(tensor.float() for tensor in (u, delta, A, B, C, state)))
+    else:
+        raise AlfSurgError(f"{backend}: no such scan. Choose from plain, {', '.join(FUSED)}.")
+    return Scanned(y.to(u.dtype), state)
+
+
+def default_backend(u: Tensor) -> str:
+    """Numba on a CPU, and the plain scan for fp64, for export and on other devices.
+
+    On CUDA, `ALF_SURG_CUDA_SCAN=triton` chooses the Triton kernel, which has yet to pass its tests on a real GPU.
+    """
+    if u.dtype == torch.float64 or torch.compiler.is_exporting() or torch.jit.is_tracing():
+        return "plain"
+    return {"cpu": "numba", "cuda": os.environ.get("ALF_SURG_CUDA_SCAN", "plain")}.get(u.device.type, "plain")
