@@ -1,5 +1,7 @@
+from .api.finetune import finetune as finetune
 from .api.fit import fit as fit
 from .api.predict import predict as predict
+from .api.pretrain import pretrain as pretrain
 from .api.recognize import recognize as recognize
 from .api.score import score as score
 from .core.errors import AlfSurgError as AlfSurgError
@@ -12,6 +14,13 @@ from .labels.options import LabelOptions as LabelOptions
 from .labels.read import read_labels as read_labels
 from .models.alf_surg.configuration import AlfSurgConfig as AlfSurgConfig
 from .models.alf_surg.modeling import AlfSurgForPhaseRecognition as AlfSurgForPhaseRecognition
+from .models.fprl.conversion import convert_checkpoint as convert_checkpoint
+from .models.fprl.modeling import EndoMambaModel as EndoMambaModel
+from .models.fprl.modeling import VideoMambaModel as VideoMambaModel
+from .models.fprl.tasks import EndoMambaForDetection as EndoMambaForDetection
+from .models.fprl.tasks import EndoMambaForPhaseRecognition as EndoMambaForPhaseRecognition
+from .models.fprl.tasks import EndoMambaForSegmentation as EndoMambaForSegmentation
+from .models.fprl.tasks import EndoMambaForVideoClassification as EndoMambaForVideoClassification
 from .video.frames import read_frames as read_frames
 
 __version__: str

@@ -13,11 +13,13 @@ from .losses import video_video_loss as video_video_loss
 from .matching import atomic_matching as atomic_matching
 from .matching import class_matching as class_matching
 from .matching import pool_atoms as pool_atoms
+from .patches import normalise as normalise
 from .prototypes import SupportSums as SupportSums
 from .prototypes import atomic_prototypes as atomic_prototypes
 from .prototypes import class_prototypes as class_prototypes
 from .prototypes import support_confidence as support_confidence
 from .prototypes import support_sums as support_sums
+from .scan.selective import selective_scan as selective_scan
 from .vectors import dot as dot
 from .vectors import masked_mean as masked_mean
 from .vectors import unit as unit

@@ -1,3 +1,7 @@
+from .fprl.context import FeatureCompletion as FeatureCompletion
+from .fprl.context import TemporalPrediction as TemporalPrediction
+from .fprl.decoder import PixelDecoder as PixelDecoder
+from .fprl.masking import AdaptiveMasking as AdaptiveMasking
 from .fusion import AtomicFusion as AtomicFusion
 from .fusion import Fused as Fused
 from .fusion import PresenceHead as PresenceHead
@@ -6,6 +10,8 @@ from .gating import FixedGate as FixedGate
 from .gating import LevelGate as LevelGate
 from .gating import PrototypeGate as PrototypeGate
 from .gating import TextFallbackGate as TextFallbackGate
+from .mamba import BidirectionalMambaMixer as BidirectionalMambaMixer
+from .mamba import MambaBlock as MambaBlock
 from .mamba import MambaMixer as MambaMixer
 from .matching import Matched as Matched
 from .matching import MultiLevelMatcher as MultiLevelMatcher

@@ -1,0 +1,66 @@
+"""`alf-surg finetune`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from alf_surg.cli import console
+from alf_surg.cli import training_options as shared
+
+
+def finetune(
+    task: Annotated[str, Argument(help="classification, segmentation, detection or phases.")],
+    data: Annotated[Path, Argument(help="The data set's folder or, with --model, videos or pictures to predict.")],
+    out: shared.Out,
+    encoder: Annotated[str | None, Option(help="Start from this folder, Hub id or released .pth file.")] = None,
+    size: Annotated[str | None, Option(help="Start from random weights instead: small or tiny.")] = None,
+    model: Annotated[str | None, Option(help="Train nothing: predict DATA with this fine-tuned model.")] = None,
+    protocol: Annotated[str, Option(help="sound, or published for the paper's flawed splits and scores.")] = "sound",
+    steps: shared.Steps = None,
+    batch_size: shared.BatchSize = None,
+    accumulate: shared.Accumulate = 1,
+    learning_rate: shared.LearningRate = None,
+    input_size: Annotated[int | None, Option(min=1, help="The side of the pictures that the model sees.")] = None,
+    precision: shared.Precision = "auto",
+    seed: shared.Seed = 0,
+    workers: shared.Workers = 0,
+    save_every: shared.SaveEvery = None,
+    tracker: shared.Tracker = None,
+    motion_probe: Annotated[
+        bool, Option("--motion-probe", help="For segmentation: also score under jitter, shuffling and noise.")
+    ] = False,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Fine-tune a pre-trained encoder on labelled data and score it, or predict with the result."""
+    from alf_surg.api import finetune as api
+
+    if model:
+        api.predict_task(task, model, [data], out, overwrite=overwrite)
+        console.out.print(f"Wrote the predictions to {out}.")
+        return
+    with console.progress_bars() as progress:
+        _, scores = api.finetune(
+            task,
+            data,
+            out,
+            encoder=encoder,
+            size=size,
+            protocol=protocol,
+            steps=steps,
+            batch_size=batch_size,
+            accumulate=accumulate,
+            learning_rate=learning_rate,
+            input_size=input_size,
+            precision=precision,
+            seed=seed,
+            workers=workers,
+            save_every=save_every,
+            tracker=tracker,
+            motion_probe=motion_probe,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    for name, value in scores.items():
+        console.out.print(f"{name:<18}{value:6.1f}")
+    console.out.print(f"Wrote {out}, with the test's scores and predictions in {out / 'test'}.")

@@ -1,0 +1,57 @@
+"""`alf-surg pretrain`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from alf_surg.cli import console
+from alf_surg.cli import training_options as shared
+
+
+def pretrain(
+    videos: Annotated[list[Path], Argument(help="Video files, or folders of videos or frames. No labels.")],
+    out: shared.Out,
+    size: Annotated[str | None, Option(help="small or tiny.", show_default="small on a GPU, else tiny")] = None,
+    teacher: Annotated[
+        str | None, Option(help="A ViT's Hub id or folder, or VideoMamba's file.", show_default="facebook/dinov2-small")
+    ] = None,
+    steps: shared.Steps = None,
+    preset: Annotated[str, Option(help="An ablation, such as random-masking. Join several with +.")] = "fprl",
+    batch_size: shared.BatchSize = None,
+    accumulate: shared.Accumulate = 1,
+    learning_rate: shared.LearningRate = None,
+    precision: shared.Precision = "auto",
+    seed: shared.Seed = 0,
+    workers: shared.Workers = 0,
+    save_every: shared.SaveEvery = None,
+    tracker: shared.Tracker = None,
+    figure: Annotated[
+        Path | None, Option(help="Draw saliency, mask and reconstruction here. It shows frames of the videos.")
+    ] = None,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Pre-train an encoder on unlabelled video with FPRL, for use as a backbone."""
+    from alf_surg.api import pretrain as api
+
+    with console.progress_bars() as progress:
+        student = api.pretrain(
+            videos,
+            out,
+            size=size,
+            teacher=teacher,
+            steps=steps,
+            preset=preset,
+            batch_size=batch_size,
+            accumulate=accumulate,
+            learning_rate=learning_rate,
+            precision=precision,
+            seed=seed,
+            workers=workers,
+            save_every=save_every,
+            tracker=tracker,
+            figure=figure,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    console.out.print(f"Wrote {out} after {student.config.history['steps']} steps. Give it to `fit` as --backbone.")

@@ -1,0 +1,1 @@
+"""The equations of FPRL's pre-training."""

@@ -1,0 +1,1 @@
+"""FPRL: its two encoders, its pre-training objective and its downstream models."""

@@ -1,0 +1,146 @@
+"""The student with a head for each of the paper's four downstream tasks."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Self
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+from transformers import PreTrainedConfig
+from transformers.utils import ModelOutput
+
+from alf_surg.core.errors import AlfSurgError
+from alf_surg.models.fprl import configuration as configs
+from alf_surg.models.fprl.conversion import convert_checkpoint
+from alf_surg.models.fprl.modeling import EndoMambaModel, MambaEncoder, Pixels
+from alf_surg.models.fprl.storage import MODELS, FprlPreTrainedModel, Source, read_config, registered
+from alf_surg.nn.fprl.detection import DetectionHead, Detections
+from alf_surg.nn.fprl.segmentation import SegmentationHead, segmentation_losses
+
+SEGMENTATION_WIDTHS = (512, 256, 128, 64, 16)
+DETECTION_WIDTH = 256
+"""The published widths, which go with an encoder of 384."""
+
+
+@dataclass
+class TaskOutput(ModelOutput):
+    loss: Float[Tensor, ""] | None = None
+    logits: Tensor | None = None
+    detections: list[Detections] | None = None
+
+
+class EndoMambaForTask(FprlPreTrainedModel):
+    config: configs.TaskConfig
+
+    def __init__(self, config: configs.TaskConfig) -> None:
+        super().__init__(config)
+        self.encoder = EndoMambaModel(config)
+        self.head = self._new_head()
+        self.post_init()
+
+    @classmethod
+    def from_encoder(cls, encoder: EndoMambaModel, labels: Sequence[str], input_size: int) -> Self:
+        """A copy of the whole encoder, position table included, under a new head."""
+        if input_size % (patch_size := encoder.config.patch_size):
+            raise AlfSurgError(
+                f"The input size must be a multiple of the encoder's patch, {patch_size}, not {input_size}."
+            )
+        names = {field.name for field in fields(configs.EndoMambaConfig)} - {
+            field.name for field in fields(PreTrainedConfig)
+        }
+        settings = {name: getattr(encoder.config, name) for name in names}
+        model = cls(cls.config_class(**settings, input_size=input_size, id2label=dict(enumerate(labels))))  # type: ignore[misc]
+        model.encoder.load_state_dict(encoder.state_dict())
+        return model
+
+    @property
+    def labels(self) -> list[str]:
+        return [str(name) for _, name in sorted((self.config.id2label or {}).items())]
+
+    def _new_head(self) -> nn.Module:
+        return nn.Linear(self.config.hidden_size, self.config.num_labels)
+
+    def _classify(self, features: Float[Tensor, "batch dim"], labels: Int[Tensor, " batch"] | None) -> TaskOutput:
+        logits = self.head(features).float()
+        return TaskOutput(None if labels is None else cross_entropy(logits, labels), logits)
+
+    def _scaled(self, width: int) -> int:
+        return 8 * max(1, round(width * self.config.hidden_size / 384 / 8))
+
+
+@registered
+class EndoMambaForVideoClassification(EndoMambaForTask):
+    """One label a clip, from the mean of its frames."""
+
+    config: configs.ClassificationConfig
+
+    def forward(self, pixel_values: Pixels, labels: Int[Tensor, " batch"] | None = None) -> TaskOutput:
+        return self._classify(self.encoder(pixel_values).pooler_output.mean(1), labels)
+
+
+@registered
+class EndoMambaForPhaseRecognition(EndoMambaForTask):
+    """The phase of a clip's last frame, which has seen the frames before it."""
+
+    config: configs.PhaseConfig
+
+    def forward(self, pixel_values: Pixels, labels: Int[Tensor, " batch"] | None = None) -> TaskOutput:
+        return self._classify(self.encoder(pixel_values).pooler_output[:, -1], labels)
+
+
+@registered
+class EndoMambaForSegmentation(EndoMambaForTask):
+    """Logits `[batch, frames, classes, size, size]` for square frames."""
+
+    config: configs.SegmentationConfig
+
+    def forward(self, pixel_values: Pixels, masks: Int[Tensor, "batch frames size size"] | None = None) -> TaskOutput:
+        encoded, depth = self.encoder(pixel_values, output_hidden_states=True), self.config.num_hidden_layers
+        layers = [encoded.hidden_states[layer].flatten(0, 1) for layer in (depth // 3, 2 * depth // 3, depth - 1)]
+        logits = self.head(encoded.last_hidden_state.flatten(0, 1), layers, pixel_values.shape[-1])
+        loss = None if masks is None else _total(segmentation_losses(logits, masks.flatten(0, 1)))
+        return TaskOutput(loss, logits.unflatten(0, pixel_values.shape[:2]))
+
+    def _new_head(self) -> nn.Module:
+        doublings = int(math.log2(self.config.patch_size))
+        widths = [self._scaled(width) for width in SEGMENTATION_WIDTHS[: 1 + doublings]]
+        return SegmentationHead(self.config.hidden_size, widths, self.config.num_labels)
+
+
+@registered
+class EndoMambaForDetection(EndoMambaForTask):
+    """Boxes in a clip's last frame, as shares of the picture. Given the true ones, it returns the loss instead."""
+
+    config: configs.DetectionConfig
+
+    def forward(
+        self,
+        pixel_values: Pixels,
+        boxes: Float[Tensor, "batch boxes 4"] | None = None,
+        labels: Int[Tensor, "batch boxes"] | None = None,
+    ) -> TaskOutput:
+        proposals = self.head(self.encoder(pixel_values).last_hidden_state[:, -1])
+        if boxes is None:
+            return TaskOutput(logits=proposals.logits, detections=proposals.detections())
+        return TaskOutput(_total(proposals.losses(boxes, labels)), proposals.logits)
+
+    def _new_head(self) -> nn.Module:
+        return DetectionHead(self.config.hidden_size, self._scaled(DETECTION_WIDTH), self.config.num_labels)
+
+
+def load_encoder(source: Source) -> MambaEncoder:
+    """The encoder of any FPRL model: a folder, a Hub id, or a released `.pth` file."""
+    if Path(source).is_file():
+        return convert_checkpoint(source)
+    if (kind := MODELS.get(str(read_config(source).get("model_type")))) is None:
+        raise AlfSurgError(f"{source}: not an FPRL model. `alf-surg pretrain` makes one.")
+    model = kind.from_pretrained(source)
+    return getattr(model, "encoder", model)  # type: ignore[arg-type]
+
+
+def _total(losses: dict[str, Tensor]) -> Tensor:
+    return torch.stack(list(losses.values())).sum()

@@ -1,0 +1,1 @@
+"""Pre-training FPRL on unlabelled video."""
