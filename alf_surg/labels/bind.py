@@ -59,7 +59,7 @@ def bind(
     sheets: Sequence[Sheet], recordings: Sequence[Recording] | None, procedure: Procedure | None, first_id: int | None
 ) -> Binding:
     for sheet in sheets:
-        _refuse_impossible_times(sheet)
+        _refuse_impossible_rows(sheet)
     placed = place(sheets, recordings)
     by_name = {recording.name: recording for recording in recordings or ()}
     cases = [Case(name, by_name.get(name), drop_stale(name, own)) for name, own in placed.sheets.items()]
@@ -78,12 +78,14 @@ def slack(recording: Recording, sheet: Sheet) -> float:
     return max(TWO_FRAMES, 2 * sheet.step, 2 / recording.rate if recording.rate else 0.0) + 1e-6
 
 
-def _refuse_impossible_times(sheet: Sheet) -> None:
+def _refuse_impossible_rows(sheet: Sheet) -> None:
     for row in sheet.rows:
         if not 0 <= row.start < 1e15:
             raise AlfSurgError(f"{sheet.where(row)}: starts at {row.start:g}, which is outside any recording.")
         if not row.start <= row.end:
             raise AlfSurgError(f"{sheet.where(row)}: ends at {row.end:g}, before it starts at {row.start:g}.")
+        if row.confidence is not None and not 0 <= row.confidence <= 1:
+            raise AlfSurgError(f"{sheet.where(row)}: its confidence, {row.confidence:g}, is not between 0 and 1.")
 
 
 def _unknown_phases(

@@ -12,6 +12,7 @@ from alf_surg.labels.grid import Grid, headers
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.rows import Playlist, Row, Sheet, choose, label_text
 from alf_surg.labels.table import Table
+from alf_surg.labels.times import plain_number
 
 NOBODY = "No focal subject"
 # An export's columns, under their older and newer headers.
@@ -75,10 +76,12 @@ def _observations(table: Table, preamble: dict[str, str]) -> dict[str, _Observat
     """The older tabular export states above its header what the newer ones have columns for."""
     cells = {role: [preamble.get(names[0], "")] * len(table.numbers) for role, names in HEADERS.items()} | table.cells
     columns = {role: Column(0, names[0]) for role, names in HEADERS.items()} | table.columns
-    filled, notation = Table(table.grid, columns, table.numbers, cells), table.notation()
-    starts = filled.values("start", lambda cell: notation.time(cell, "s", None))
-    ends = filled.values("end", lambda cell: notation.time(cell, "s", None)) if "end" in table.cells else None
-    offsets, lengths = (filled.values(role, _signed) for role in ("offset", "length"))
+    filled = Table(table.grid, columns, table.numbers, cells)
+    starts, ends = (
+        filled.values("start", plain_number),
+        filled.values("end", plain_number) if "end" in table.cells else None,
+    )
+    offsets, lengths = (filled.values(role, _seconds_if_given) for role in ("offset", "length"))
 
     observations: dict[str, _Observation] = defaultdict(_Observation)
     for index, place in enumerate(table.numbers):
@@ -87,7 +90,7 @@ def _observations(table: Table, preamble: dict[str, str]) -> dict[str, _Observat
         if (video := cells["video"][index]) not in ("", "NA"):
             observation.videos[video] = None
         if kind not in (("STATE", "POINT") if ends else ("START", "STOP", "POINT")) or not cells["phase"][index]:
-            raise AlfSurgError(f"{table.grid}, row {place}: lacks its behaviour or its type.")
+            raise AlfSurgError(f"{table.grid}, row {place}: has no behaviour, or a type ({kind!r}) that BORIS has not.")
         moments = {"START": starts[index], "STOP": ends[index]} if ends and kind == "STATE" else {kind: starts[index]}
         subject, behaviour = cells["subject"][index] or NOBODY, cells["phase"][index]
         observation.events += [
@@ -96,11 +99,8 @@ def _observations(table: Table, preamble: dict[str, str]) -> dict[str, _Observat
     return observations
 
 
-def _signed(cell: str) -> float:
-    try:
-        return 0.0 if cell in ("", "NA") else float(cell.replace(",", "."))
-    except ValueError:
-        raise ValueError("is not a number") from None
+def _seconds_if_given(cell: str) -> float:
+    return 0.0 if cell in ("", "NA") else plain_number(cell)
 
 
 def _sheets(path: Path, observations: dict[str, _Observation], options: LabelOptions, noun: str) -> list[Sheet]:
@@ -115,7 +115,8 @@ def _sheets(path: Path, observations: dict[str, _Observation], options: LabelOpt
     subjects = dict.fromkeys(event.subject for each in lasting.values() for event in each.events)
     subject = choose(path, "subject", subjects, options.tier, "--tier") if options.tier else None
 
-    rows, playlists, points = [], {}, 0
+    rows: list[Row] = []
+    playlists, points = {}, 0
     for name, observation in lasting.items():
         video = next(iter(observation.videos)) if len(observation.videos) == 1 else name
         if len(observation.videos) > 1:

@@ -3,13 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 # For each role, the headers that mean it, best first. Units and filler words are set aside before the look-up.
 HEADERS = {
-    "video": "video videofile file filename mediafile recording clip videoid case caseid operation surgery path image",
-    "start": "start phasestart begin beginning from onset in tstart debut depart beginn anfang von inizio inicio",
-    "end": "end phaseend stop finish to until out tend fin ende bis fine",
+    "video": "video videofile file filename mediafile recording clip videoid case caseid operation surgery path image "
+    "videopath filepath patient patientid op datei fichier",
+    "start": "start phasestart starting started begin beginning from onset in tstart debut depart "
+    "beginn anfang startzeit von inizio inicio",
+    "end": "end phaseend ending ended stop finish to until out tend fin ende endzeit bis fine",
     "duration": "duration length duree dauer",
     "moment": "time timestamp timecode t frame frameid frameindex frameidx second sec",
     "phase": "phase surgicalphase predictedphase phaselabel label prediction pred fase stage step class annotation "
@@ -28,6 +31,7 @@ UNITS = {word: unit for unit, words in UNIT_WORDS.items() for word in words.spli
 _ROLES = {word: (role, rank) for role, words in HEADERS.items() for rank, word in enumerate(words.split())}
 _FILLERS = {"time", "timestamp", "timecode", "name", "of", "at", "no", "nr", "number", "index", "idx", "temps", "de"}
 _PATTERNS = {r"h+:mm:ss\S*|ss\.m\w*": "s", r"m+:ss\S*": "mm:ss", r"h+:mm": "hh:mm"}
+_LONGEST = 200
 _TIMED = ("start", "end", "duration", "moment")
 
 
@@ -54,13 +58,16 @@ def find_columns(header: Sequence[str], tier: str | None = None) -> dict[str, li
 def unit_named(cell: str) -> str | None:
     """The unit that a header, or a cell under it, names."""
     for pattern, unit in _PATTERNS.items():
-        if re.search(pattern, cell, re.IGNORECASE):
+        if re.search(pattern, cell[:_LONGEST], re.IGNORECASE):
             return unit
     return next((UNITS[word] for word in _words(cell) if word in UNITS), None)
 
 
+@lru_cache
 def _meaning(cell: str) -> tuple[str | None, int, str | None]:
     """A header's role, its rank among those of that role, and its unit."""
+    if len(cell) > _LONGEST or not any(map(str.isalpha, cell)):
+        return None, 0, None
     unit = unit_named(cell)
     words = _words(re.sub("|".join([r"[(\[\uff08].*", *_PATTERNS]), "", cell, flags=re.IGNORECASE))
     plain = [word for word in words if word not in _FILLERS]
@@ -76,5 +83,7 @@ def _meaning(cell: str) -> tuple[str | None, int, str | None]:
 
 def _words(cell: str) -> list[str]:
     """`endFrame` and `End frame` alike give `end, frame`. Accents are dropped."""
-    bare = "".join(letter for letter in unicodedata.normalize("NFKD", cell[:200]) if not unicodedata.combining(letter))
+    bare = "".join(
+        letter for letter in unicodedata.normalize("NFKD", cell[:_LONGEST]) if not unicodedata.combining(letter)
+    )
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).lower())

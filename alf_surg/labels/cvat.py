@@ -34,7 +34,10 @@ def read(path: Path, root: Element, options: LabelOptions) -> list[Sheet]:
             f'{path}: holds no tags and no tracks. "CVAT for video" leaves tags out: export as "CVAT for images".'
         )
     video = (root.findtext("meta//source") or "").strip()
-    rows = [Row(video, mark.start, mark.end, phase, mark.place) for mark, phase in _phases(path, marks, options.tier)]
+    rows = [
+        Row(video, float(mark.start), float(mark.end), phase, mark.place)
+        for mark, phase in _phases(path, marks, options.tier)
+    ]
     sheet = Sheet(path, "CVAT", rows, "frames", noun="frame" if tags else "track")
     if tags and _are_starts(rows):
         sheet = replace(stretches(sheet), format="CVAT tags", step=0.0)

@@ -30,7 +30,8 @@ def read_grids(path: Path, data: bytes) -> list[Grid]:
             _refuse_bombs(path, data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = {name: rows for name in shown if (rows := book.get_sheet_by_name(name).to_python(False))}
+        opened = (book.get_sheet_by_name(name, load_merged_cells=False) for name in shown)
+        sheets = {sheet.name: rows for sheet in opened if (rows := sheet.to_python(skip_empty_area=False))}
     except (AlfSurgError, KeyboardInterrupt):
         raise
     except BaseException as error:  # calamine's panics are no Exception

@@ -1,5 +1,6 @@
 """Opening a label file within the limits, as bytes, text or XML."""
 
+from codecs import BOM_UTF8, BOM_UTF16
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError
 
@@ -26,7 +27,9 @@ def read_bytes(path: Path) -> bytes:
 
 
 def as_text(data: bytes) -> str:
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if not data.strip(BOM_UTF8 + BOM_UTF16):
+        return ""
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
 
 
 def as_xml(path: Path, text: str) -> Element:

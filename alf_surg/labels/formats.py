@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from alf_surg.core.errors import AlfSurgError
-from alf_surg.labels import boris, cvat, elan, excel, label_studio, multibypass, webvtt
+from alf_surg.labels import boris, cvat, elan, excel, label_studio, multibypass, spreadsheet, webvtt
 from alf_surg.labels.files import as_text, as_xml, limit_rows, read_bytes
 from alf_surg.labels.grid import Grid, text_grid
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.rows import NotLabelsError, Sheet, choose
-from alf_surg.labels.table import read_table
 
 SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".json", ".boris", ".eaf", ".xml", ".vtt"}
 """Which files in a folder may be labels."""
@@ -24,7 +23,7 @@ def read_file(path: Path, options: LabelOptions) -> list[Sheet]:
     if data.startswith(excel.SIGNATURES):
         sheets = _workbook(path, excel.read_grids(path, data), options)
     elif data.startswith(b"\x80") or "\0" in (text := as_text(data)):
-        raise NotLabelsError(f"{path}: holds binary data, not labels. Labels are {SUPPORTED}.")
+        raise NotLabelsError(f"{path}: holds binary data, such as NUL bytes. Labels are {SUPPORTED}.")
     else:
         sheets = _text(path, text, options)
     limit_rows(path, sum(len(sheet.rows) for sheet in sheets))
@@ -70,7 +69,7 @@ def _json(path: Path, document: Any, options: LabelOptions) -> list[Sheet]:
 
 
 def _grid(grid: Grid, options: LabelOptions) -> list[Sheet]:
-    return boris.read_export(grid, options) or read_table(grid, options)
+    return boris.read_export(grid, options) or spreadsheet.read(grid, options)
 
 
 def _workbook(path: Path, grids: list[Grid], options: LabelOptions) -> list[Sheet]:

@@ -7,9 +7,9 @@ from itertools import pairwise
 from operator import attrgetter
 from statistics import median_low
 
-from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.procedure import name_key
-from alf_surg.labels.rows import TO_THE_END, Row, Sheet, by_video
+from alf_surg.labels.rows import TO_THE_END, Row, Sheet, by_video, listed
 
 PICTURE = re.compile(r"(.*?)[_\-/\\]?(?<!\d)(\d+)\.(?:png|jpe?g)", re.IGNORECASE)
 """A picture's name, as its video and its number."""
@@ -32,6 +32,9 @@ def stretches(sheet: Sheet) -> Sheet:
     if steps and 2 * repeats >= len(steps) and _is_regular(steps, step := median_low(steps)):
         rows = [row for group in groups for row in _runs(group, step, counted=sheet.unit == "frames")]
         return replace(sheet, format="table with a row a frame", rows=rows, step=step)
+    pairs = (pair for rows in by_video(sheet.rows).values() for pair in pairwise(rows))
+    if early := [after.place for before, after in pairs if after.start < before.start]:
+        warn(f"{sheet}: row {listed(early)} starts before the row above it. The rows were put in time order.")
     return replace(sheet, format="table of starts", rows=[row for group in groups for row in _until_next(group)])
 
 

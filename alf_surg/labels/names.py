@@ -47,16 +47,16 @@ def match_videos(cells: Iterable[str], recordings: Sequence[Recording]) -> dict[
     for recording in recordings:
         for path, target in _spellings(recording):
             known[_key(path)[0]].append((path, target))
-    claims: dict[Target, dict[str, int]] = defaultdict(dict)
+    claims: dict[tuple[Target, str], dict[str, int]] = defaultdict(dict)
     names = {recording.name for recording in recordings}
     for cell in cells:
         path = _path(cell)
         if cell in names:
-            claims[Target(cell)][cell] = len(_key(path))
+            claims[Target(cell), _key(path)[0]][cell] = len(_key(path))
         elif candidates := known.get(_key(path)[0]):
             target, shared = _likeliest(cell, candidates)
-            claims[target][cell] = shared
-    return {cell: target for target, rivals in claims.items() for cell in _rightful(target, rivals)}
+            claims[target, _key(path)[0]][cell] = shared
+    return {cell: target for (target, _), rivals in claims.items() for cell in _rightful(target, rivals)}
 
 
 def named_after(stem: str) -> str:

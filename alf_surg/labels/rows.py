@@ -103,7 +103,7 @@ def choose(path: Path, what: str, names: Collection[str], wanted: str | None, op
     """The one of a file's tiers, subjects or the like that the user asked for, or the only one."""
     if wanted is None and len(names) == 1:
         return next(iter(names))
-    if wanted in names:
+    if wanted is not None and wanted in names:
         return wanted
     if wanted and len(alike := [name for name in names if name_key(name) == name_key(wanted)]) == 1:
         return alike[0]

@@ -22,6 +22,14 @@ _SPELT = re.compile(r"([\d.,' ]{1,20})([a-z]+)\.? ?")
 _UNIT_WORDS = {**UNITS, "m": "min"}
 
 
+def plain_number(cell: str) -> float:
+    """A number that groups no digits, such as a frame rate, so that a comma can only be the decimal mark."""
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        raise ValueError("is not a number" if cell else "is empty") from None
+
+
 @dataclass(frozen=True)
 class Notation:
     """How one table writes its numbers, judged from all of them together."""
@@ -56,6 +64,7 @@ class Notation:
         )
 
     def number(self, cell: str) -> float:
+        cell = unicodedata.normalize("NFKC", cell)
         if _EITHER_WAY.fullmatch(cell):
             whole, mark, rest = cell[:-4], cell[-4], cell[-3:]
             if self.decimal is None and (mark == "," or self.continental):
@@ -77,6 +86,8 @@ class Notation:
             raise ValueError("is empty")
         if cell == "end":
             return TO_THE_END
+        if unit == "frames" and self.decimal is None and _EITHER_WAY.fullmatch(cell):  # frames are whole
+            return float(cell[:-4] + cell[-3:])
         if unit != "frames" and (clock := _CLOCK.fullmatch(cell)):
             return self._clock(clock, unit, rate)
         if unit != "frames" and cell[-1].isalpha() and not _SPELT.sub("", cell):

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.procedure import name_key
 from alf_surg.core.timeline import Timeline
 from alf_surg.labels.cells import number_cell
 from alf_surg.labels.copies import UNFAMILIAR, digest, milliseconds
@@ -16,7 +17,7 @@ _CONFIDENCE = re.compile(r"confidence ([01](?:\.\d+)?) for (.*)")
 
 
 def read(path: Path, text: str) -> list[Sheet]:
-    text = re.sub(r"[ \t]*(\r\n?|\n)", "\n", text).strip()
+    text = "\n".join(line.rstrip(" \t") for line in re.split(r"\r\n?|\n", text)).strip()
     notes = dict(re.findall(r"^NOTE (video|stamp): (.*)$", text, re.MULTILINE))
     video = html.unescape(notes.get("video", ""))
     blocks = [
@@ -46,7 +47,7 @@ def _row(path: Path, video: str, block: str, number: int) -> Row:
         raise AlfSurgError(f"{path}, cue {number}: needs one line like `00:01:02.000 --> 00:03:04.000`, then a phase.")
     start, end = _seconds(*cue.group(2, 3, 4)), _seconds(*cue.group(5, 6, 7))
     guess = _CONFIDENCE.search(cue["id"] or "")
-    confidence = min(float(guess[1]), 1.0) if guess and guess[2] == text else None
+    confidence = min(float(guess[1]), 1.0) if guess and name_key(guess[2]) == name_key(text) else None
     return Row(video, start, end, html.unescape(text.strip().replace("\n", " ")), number, confidence)
 
 

@@ -1,0 +1,76 @@
+"""`alf-surg labels` and `alf-surg check`."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from alf_surg.api.check import check
+from alf_surg.labels.contact_sheet import GAP, LINE, TILE
+from alf_surg.video.write import write_video
+
+HEAD = "video,start,end,phase\n"
+
+
+@pytest.fixture
+def videos(tmp_path, monkeypatch):
+    """Two videos of 10 s at 5 fps: red, then green, between black margins."""
+    pictures = np.zeros((50, 48, 128, 3), np.uint8)
+    pictures[:25, :, 32:96, 0] = pictures[25:, :, 32:96, 1] = 200
+    for name in ("op1", "op2"):
+        write_video(tmp_path / "videos" / f"{name}.mp4", pictures, 5)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "videos"
+
+
+def test_labels_prints_the_plain_table(cli, save, videos):
+    path = save("File;Start frame;Label\nOP1.mp4;0;prep\nOP1.mp4;20;calot\n")
+    printed = cli("labels", path, "--videos", videos, "--procedure", "cholecystectomy")
+    assert printed == (0, HEAD + "op1,0,4,Preparation\nop1,4,10,CalotTriangleDissection\n", "")
+
+
+def test_a_mistake_prints_one_message_and_no_table(cli, save):
+    status, out, err = cli("labels", save("Frame\tPhase\n0\tA\n1\tA\n2\tA\n"))
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert "labels.csv" in err and "--rate" in err
+
+
+def test_check_describes_sound_data(cli, save, videos):
+    labels = save(HEAD + "op1,1,5,Prep\nop1,5.2,10.2,Calot\n")
+    status, out, _ = cli("check", videos, "--labels", labels, "--procedure", "cholecystectomy")
+    assert status == 0
+    words = " ".join(out.split())
+    assert "op1: 0:10 long, 5 frames a second labelled 0:01 to 0:10" in words
+    assert "read as table, in seconds gaps 0:00-0:01 (1 s) op2: 0:10 long, 5 frames a second no labels" in words
+    assert "Preparation 1 0:04 1" in words and "No example of ClippingCutting" in words
+    assert (videos.parent / "alf-surg-check.jpg").exists()
+
+
+def test_check_tells_every_problem_at_once(cli, save, videos):
+    save("not a video", "videos/broken.mp4")
+    labels = save(HEAD + "op1,0,6,Prep\nop1,4,8,Calot\nop1,8,10,Cliping\nop2,0,16,Prep\n")
+    status, out, err = cli("check", videos, "--labels", labels, "--procedure", "cholecystectomy", "--no-pictures")
+    assert status == 2
+    assert "rows 2 and 3 overlap" in out and "Did you mean 'ClippingCutting'" in out and "run to 16 s" in out
+    assert "broken.mp4" in err and "Found 4 problems" in err
+    assert not list(videos.parent.glob("*.jpg"))
+
+
+def test_check_needs_two_phases(save, videos):
+    (problem,) = check(videos, save(HEAD + "op1,0,6,A\n")).problems
+    assert "at least two phases" in problem
+
+
+def test_the_contact_sheet_shows_cropped_frames_in_time_order(videos, tmp_path):
+    sheet = np.asarray(Image.open(check(videos, out=tmp_path / "sheet.png").contact_sheet))
+    line = sheet[GAP + LINE + 70]
+    np.testing.assert_allclose(line[GAP + 10], (200, 0, 0), atol=12)
+    np.testing.assert_allclose(line[6 * (TILE[0] + GAP) + GAP + 10], (0, 200, 0), atol=12)
+
+
+def test_neither_command_loads_a_model_library():
+    code = "import sys, alf_surg.api.check, alf_surg.api.labels, alf_surg.labels.write; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"torch", "transformers", "datasets", "pandas", "matplotlib"} & set(loaded)
