@@ -1,4 +1,4 @@
-"""How fast labels are read, beside Python's own parsers on the same files. Each time is the best of three.
+"""How fast labels are read, beside Python's own parsers on the same files. Each time is the best of two.
 
 python benchmarks/read_labels.py
 
@@ -24,7 +24,7 @@ from alf_surg.video.write import write_video
 
 
 def best(work: Callable[[], object]) -> float:
-    return min(timeit.repeat(work, setup="gc.enable()", number=1, repeat=3))
+    return min(timeit.repeat(work, setup="gc.enable()", number=1, repeat=2))
 
 
 def compare(name: str, ours: Callable[[], object], peer: Callable[[], object]) -> float:

@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks as grids of text, so that they are read exactly as a CSV is."""
+"""Excel workbooks as grids of text, so that they are read exactly as a CSV is."""
 
 import io
 import re
@@ -51,7 +51,10 @@ def _refuse_bombs(path: Path, data: bytes) -> None:
             raise AlfSurgError(
                 f"{path}: would unpack to {unpacked // 10**6} MB, too much for a label file of its size."
             )
-        if not {"xl/workbook.xml", "content.xml"} & set(archive.namelist()):
+        names = {name.lower() for name in archive.namelist()}
+        if names & {"content.xml", "xl/workbook.bin"}:  # their cells cannot be counted before they fill the memory
+            raise AlfSurgError(f"{path}: OpenDocument and binary workbooks are not read. Save it as .xlsx or .csv.")
+        if "xl/workbook.xml" not in names:
             raise NotLabelsError(f"{path}: is an archive, not a workbook. Unpack it, and give what is inside.")
         cells = 0
         for member in archive.infolist():

@@ -1,7 +1,9 @@
 """Labels, in any supported form, as timelines."""
 
+import gc
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from alf_surg.core.errors import AlfSurgError, warn
@@ -43,6 +45,19 @@ def read_labels(
     return {case.name: case.timeline for case in cases if case.segments}
 
 
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Rows form no cycles, and searching a million of them again and again would take a third of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_no_garbage_collection()
 def inspect_labels(
     source: str | os.PathLike[str],
     recordings: Sequence[Recording] | None = None,

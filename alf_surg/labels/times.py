@@ -49,7 +49,7 @@ class Notation:
     def of(cls, cells: Iterable[str], continental: bool) -> Self:
         marks, clocks = set(), []
         for cell in cells:
-            if cell.isdigit():
+            if cell.isdigit() or ("." in marks and _PLAIN.fullmatch(cell)):  # nothing new to learn from it
                 continue
             if clock := _CLOCK.fullmatch(cell):
                 clocks.append(clock)

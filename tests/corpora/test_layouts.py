@@ -66,6 +66,14 @@ def test_pictures_once_a_second_meet_labels_at_25_fps(tmp_path, pattern, numbers
     assert list(train["path"]) == [str(path) for path in paths]
 
 
+def test_a_phase_file_saved_again_reads_as_the_released_one(tmp_path):
+    write_corpus("cholec80", tmp_path, train=1, test=0, seconds=1)
+    released = load_corpus("cholec80", tmp_path, media="none").timelines
+    path = tmp_path / "phase_annotations/video01-phase.txt"
+    path.write_text(path.read_text().replace("\t", ";"))
+    assert load_corpus("cholec80", tmp_path, media="none").timelines == released
+
+
 @pytest.mark.parametrize(
     ("split", "sizes", "first_test"),
     [("40/40", [40, 0, 40], "video41"), ("40-8-32", [40, 8, 32], "video49"), ("32/8/40", [32, 8, 40], "video41")],

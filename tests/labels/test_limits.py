@@ -55,10 +55,11 @@ def test_a_workbook_with_a_cell_in_its_far_corner(read):
         read(workbook("XFD1048576").getvalue(), name="labels.xlsx")
 
 
-def test_an_archive_is_not_opened(read):
+@pytest.mark.parametrize(("member", "message"), [("labels.csv", "Unpack it"), ("content.xml", "Save it as .xlsx")])
+def test_other_archives_are_not_opened(read, member, message):
     with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
-        archive.writestr("labels.csv", "")
-    with pytest.raises(AlfSurgError, match=r"is an archive.*Unpack it"):
+        archive.writestr(member, "")
+    with pytest.raises(AlfSurgError, match=message):
         read(data.getvalue(), name="labels.zip")
 
 
