@@ -5,18 +5,17 @@ import io
 import os
 from collections.abc import Iterable
 
-import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from alf_surg.core.atomic import write_text
 from alf_surg.core.timeline import Timeline
 from alf_surg.report.html import environment
+from alf_surg.video.picture import Picture
 
 MAX_PICTURES = 60
 PICTURE_SIZE = (320, 180)
 
-Pictures = Iterable[tuple[float, NDArray[np.uint8]]]
+Pictures = Iterable[tuple[float, Picture]]
 
 _TEMPLATES = environment()
 
@@ -28,11 +27,15 @@ def write_report(
 
     `adapter` is a line that says what made the timeline.
     """
+    write_text(path, render_report(timeline, pictures=pictures, adapter=adapter))
+
+
+def render_report(timeline: Timeline, *, pictures: Pictures | None = None, adapter: str = "") -> str:
     thumbnails = {}
     for seconds, picture in pictures or ():
         within = (segment for segment in timeline if segment.start <= seconds < segment.end)
-        thumbnails[next(within, None)] = as_jpeg_address(picture, PICTURE_SIZE)
-    write_text(path, _TEMPLATES.get_template("page.html").render(timeline=timeline, pictures=thumbnails, by=adapter))
+        thumbnails[next(within, None)] = base64.b64encode(as_jpeg(picture, PICTURE_SIZE)).decode()
+    return _TEMPLATES.get_template("page.html").render(timeline=timeline, pictures=thumbnails, by=adapter)
 
 
 def picture_times(timeline: Timeline) -> list[float]:
@@ -41,9 +44,9 @@ def picture_times(timeline: Timeline) -> list[float]:
     return sorted((segment.start + segment.end) / 2 for segment in longest)
 
 
-def as_jpeg_address(picture: NDArray[np.uint8], largest: tuple[int, int]) -> str:
-    """A picture as a `data:` address, shrunk to fit `largest`."""
+def as_jpeg(picture: Picture, largest: tuple[int, int]) -> bytes:
+    """A picture, shrunk to fit `largest`."""
     image, jpeg = Image.fromarray(picture), io.BytesIO()
     image.thumbnail(largest)
     image.save(jpeg, "JPEG", quality=80)
-    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
+    return jpeg.getvalue()

@@ -1,0 +1,1 @@
+"""The browser app: two tabs, Recognise and Teach, on this machine or as a Space."""

@@ -1,0 +1,159 @@
+"""What the app may open and load. On this machine, whatever its user names; as a Space, what its owner allows."""
+
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from alf_surg.api.adapter import load_adapter
+from alf_surg.app.built_in import SAMPLE_BACKBONE, BuiltIn
+from alf_surg.app.visit import Visit
+from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.pin import DEFAULT_BACKBONE, BackbonePin
+from alf_surg.core.recording import Recording
+from alf_surg.core.timeline import clock
+from alf_surg.embedding.embedder import Embedder
+from alf_surg.hub.errors import plain_errors
+from alf_surg.hub.listing import list_adapters
+from alf_surg.hub.pull import CONFIG, pull, read_config
+from alf_surg.hub.space import SpaceSettings
+from alf_surg.models.alf_surg.modeling import AlfSurgForPhaseRecognition
+from alf_surg.video.find import find_recordings
+
+
+class Host(ABC):
+    """Everything that differs between the two ways to run. `adapters` and `backbones` are offered in lists."""
+
+    space: SpaceSettings | None = None
+
+    def __init__(self, folder: Path, adapters: Iterable[str], backbones: Iterable[str]) -> None:
+        self.built_in = BuiltIn(folder / "sample")
+        self.adapters, self.backbones = list(dict.fromkeys(adapters)), list(dict.fromkeys(backbones))
+
+    @abstractmethod
+    def open_path(self, path: str) -> list[Recording]:
+        """Recordings where they lie."""
+
+    @abstractmethod
+    def admit(self, recordings: Sequence[Recording], fps: float = 0) -> None:
+        """Refuse recordings that are too many or too long to keep, or to embed at this rate."""
+
+    @abstractmethod
+    def adapter(self, name: str) -> AlfSurgForPhaseRecognition: ...
+
+    @abstractmethod
+    def shared_adapters(self) -> list[str]: ...
+
+    @abstractmethod
+    def embedder(self, visit: Visit, backbone: str | BackbonePin) -> Embedder: ...
+
+    @abstractmethod
+    def push_token(self, typed: str) -> str | None:
+        """The token to push with. `None` stands for the one that this machine is logged in with."""
+
+    def _at_hand(self, backbone: str | BackbonePin, embedders: Iterable[Embedder]) -> Embedder | None:
+        """The sample's embedder or one of these, if it is the one that is asked for."""
+        if not isinstance(backbone, BackbonePin):
+            return self.built_in.embedder if backbone == SAMPLE_BACKBONE else None
+        known = embedders if backbone.on_hub else (*embedders, self.built_in.embedder)
+        return next((each for each in known if each.pin.revision == backbone.revision), None)
+
+
+class Local(Host):
+    """The app on its user's own machine."""
+
+    def __init__(self, folder: Path, adapter: str | None = None, backbone: str | None = None) -> None:
+        super().__init__(
+            folder, filter(None, [adapter, *_adapters_nearby()]), filter(None, [backbone, DEFAULT_BACKBONE])
+        )
+        self._load = lru_cache(maxsize=2)(Embedder)
+        self._given = [self._load(backbone)] if backbone else []
+        if adapter:
+            load_adapter(adapter)  # so that a wrong name shows at once, in the terminal
+
+    def open_path(self, path: str) -> list[Recording]:
+        if not _unquoted(path):
+            raise AlfSurgError("Type the path of a recording, or of a folder of them.")
+        return find_recordings(Path(_unquoted(path)).expanduser())
+
+    def admit(self, recordings: Sequence[Recording], fps: float = 0) -> None:
+        """One's own machine has no limits."""
+
+    def adapter(self, name: str) -> AlfSurgForPhaseRecognition:
+        return load_adapter(_unquoted(name))
+
+    def shared_adapters(self) -> list[str]:
+        return [listing.id for listing in list_adapters()]
+
+    def embedder(self, visit: Visit, backbone: str | BackbonePin) -> Embedder:
+        return self._at_hand(backbone, self._given) or self._load(backbone)
+
+    def push_token(self, typed: str) -> str | None:
+        return typed.strip() or None
+
+
+class Hosted(Host):
+    """The app as a Space. It takes no path from a visitor, uses no token of its owner's, and keeps caches apart."""
+
+    space: SpaceSettings
+
+    def __init__(self, folder: Path, space: SpaceSettings) -> None:
+        super().__init__(folder, space.adapters, space.backbones)
+        self.space = space
+        self._listed = {name: Embedder(name, cache=folder / "unused") for name in space.backbones}
+
+    def open_path(self, path: str) -> list[Recording]:
+        raise AlfSurgError("This Space opens uploads only.")
+
+    def admit(self, recordings: Sequence[Recording], fps: float = 0) -> None:
+        seconds = sum(recording.duration for recording in recordings)
+        advice = "Run the app on your own machine for more."
+        if len(recordings) > self.space.recordings:
+            raise AlfSurgError(f"This Space keeps {self.space.recordings} recordings a visitor. {advice}")
+        if seconds > self.space.minutes * 60:
+            limit = clock(self.space.minutes * 60)
+            raise AlfSurgError(f"That makes {clock(seconds)} of video, and this Space takes {limit}. {advice}")
+        if seconds * fps > self.space.frames:
+            raise AlfSurgError(f"That needs {seconds * fps:.0f} frames, and this Space embeds {self.space.frames}.")
+
+    def adapter(self, name: str) -> AlfSurgForPhaseRecognition:
+        """A cache of its own, so that nothing private that this machine once fetched can stand in."""
+        with tempfile.TemporaryDirectory() as cache, plain_errors(name):
+            folder = pull(name, token=False, cache_dir=cache)
+            try:
+                return load_adapter(folder)
+            except AlfSurgError as error:
+                raise AlfSurgError(str(error).replace(str(folder), name)) from None
+
+    def shared_adapters(self) -> list[str]:
+        usable = {embedder.pin.id for embedder in self._listed.values()}
+        return [listing.id for listing in list_adapters(token=False) if listing.backbone in usable]
+
+    def embedder(self, visit: Visit, backbone: str | BackbonePin) -> Embedder:
+        embedder = self._at_hand(backbone, self._listed.values()) or self._listed.get(str(backbone))
+        if embedder is None:
+            listed = ", ".join(str(each.pin) for each in self._listed.values())
+            raise AlfSurgError(f"This Space does not load the backbone {backbone}. It has {listed}.")
+        return embedder.with_cache(visit.folder / "embeddings")
+
+    def push_token(self, typed: str) -> str:
+        if not typed.strip():
+            raise AlfSurgError("Pushing from a Space needs a token of your own that may write.")
+        return typed.strip()
+
+
+def _adapters_nearby() -> list[str]:
+    """The adapter folders directly inside the working folder."""
+    found = []
+    for config in sorted(Path().glob(f"*/{CONFIG}")):
+        with suppress(AlfSurgError):
+            read_config(config.parent, config)
+            found.append(str(config.parent))
+    return found
+
+
+def _unquoted(path: str) -> str:
+    """File managers put quotes around a copied path."""
+    return path.strip().strip("\"'")
