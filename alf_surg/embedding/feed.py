@@ -49,12 +49,15 @@ def feed(
                 ready.put(Frame(start, end, is_blank(picture), preprocessing.view(picture)))
 
     def frames() -> Iterator[Frame]:
+        seen: set[float] = set()  # a frame that lasts from one stretch into the next comes from both decoders
         for _ in stretches:
             while (frame := ready.get()) is not None:
                 if isinstance(frame, BaseException):
                     raise frame
                 room.release()
-                yield frame
+                if frame.end not in seen:
+                    seen.add(frame.end)
+                    yield frame
 
     with single_threaded_pool(len(stretches)) as pool:
         try:

@@ -39,6 +39,9 @@ class FrozenBackbone:
         self.image_tower()
         if self.device.type == "cpu":
             return torch.cat(list(self._pool.map(lambda view: self._forward(view[None]), views)))
+        return self._in_batches(views)
+
+    def _in_batches(self, views: Sequence[View]) -> Float[Tensor, "frames dim"]:
         batches = (views[first : first + GPU_BATCH] for first in range(0, len(views), GPU_BATCH))
         return torch.cat([self._forward(self._upload(batch))[: len(batch)] for batch in batches]).cpu()
 

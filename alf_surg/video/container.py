@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import av
@@ -25,6 +26,7 @@ _OPTIONS = {
     "format_whitelist": "asf,avi,dv,flv,matroska,mov,mpeg,mpegts,mxf,nut,ogg,yuv4mpegpipe",
     "max_pixels": str(MAX_PIXELS),
 }
+_DECODING_TIMES_ONLY = ("avi", "asf")
 
 
 @dataclass(frozen=True)
@@ -38,20 +40,36 @@ class VideoFile:
     """Seconds in one unit of the stream's timestamps."""
     origin: int
     """The timestamp that a player calls 0:00."""
+    damaged: list[float] = field(default_factory=list)
+    """The times of the packets that the decoder has refused."""
+
+    @property
+    def rate(self) -> float | None:
+        rate = self.stream.average_rate or self.stream.guessed_rate
+        return float(rate) if rate else None
+
+    def start_of(self, packet: av.Packet) -> float:
+        return self.seconds(packet.pts or 0)
 
     def seconds(self, timestamp: int) -> float:
         return (timestamp - self.origin) * self.tick
 
-    @property
+    @cached_property
     def stamps_in_display_order(self) -> bool:
-        """Whether a packet says when it is shown. These containers only say when it is decoded."""
-        return not (self.container.format.name in ("avi", "asf") and self.stream.codec_context.has_b_frames)
+        """Whether a packet says when it is shown, and not only when it is decoded."""
+        return not (self.container.format.name in _DECODING_TIMES_ONLY and self.stream.codec_context.has_b_frames)
+
+    @property
+    def seeks_exactly(self) -> bool:
+        """An MPEG program stream stamps only some frames, and after a seek FFmpeg miscounts the others."""
+        return self.container.format.name != "mpeg"
 
     def packets(self) -> Iterator[av.Packet]:
         """The packets from here on, up to the end of the file or to where it stops making sense."""
+        guessed = self.container.format.name in _DECODING_TIMES_ONLY
         with suppress(av.FFmpegError):
             for packet in self.container.demux(self.stream):
-                if packet.pts is None:
+                if guessed or packet.pts is None:
                     packet.pts = packet.dts
                 if packet.size and packet.pts is not None:
                     yield packet
@@ -59,7 +77,7 @@ class VideoFile:
     def packets_near(self, seconds: float) -> Iterator[av.Packet]:
         """The packets from a key frame near a time: the last one before it, if the file has an index."""
         try:
-            self.container.seek(self.origin + int(seconds / self.tick), stream=self.stream)
+            self.container.seek(self.origin + round(seconds / self.tick), stream=self.stream)
         except av.FFmpegError:
             return
         started = False
@@ -69,12 +87,14 @@ class VideoFile:
 
     def decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
         """The frames that a packet completes; none if it is damaged. `None` drains the decoder for a fresh start."""
-        frames = []
-        with suppress(av.FFmpegError):
-            frames = self.stream.codec_context.decode(packet)
-        if packet is None:
-            self.stream.codec_context.flush_buffers()
-        return frames
+        try:
+            return self.stream.codec_context.decode(packet)
+        except av.FFmpegError:
+            self.damaged.extend([] if packet is None else [self.start_of(packet)])
+            return []
+        finally:
+            if packet is None:
+                self.stream.codec_context.flush_buffers()
 
 
 @contextmanager

@@ -5,19 +5,19 @@ when a key frame comes first, and skipped by the decoder if no other frame refer
 full decode. Should a wanted frame fail to appear, every frame is decoded from there on.
 """
 
-import heapq
 import math
 from bisect import bisect_left, bisect_right, insort
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 import av
+from av.video.frame import PictureType
 
-from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.timeline import clock
 from alf_surg.video.container import VideoFile, open_video
 from alf_surg.video.picture import Picture, Screen
@@ -50,10 +50,12 @@ def decode_at(path: Path, times: Sequence[float], threads: int) -> Iterator[Show
         screen = Screen(reader.video.stream.sample_aspect_ratio)
         done = 0
         while done < len(times):
-            run = times[done : _end_of_run(times, done)]
+            run = times[done : _end_of_run(times, done) if reader.video.seeks_exactly else None]
             for start, end, frame in reader.frames(run):
                 yield Shown(start, end, screen.show(frame))
                 done = bisect_left(times, end)
+        if damaged := [time for time in reader.video.damaged if times[0] <= time <= times[-1]]:
+            warn(f"{path}: damaged near {clock(damaged[0])}. Where a picture is lost, the one before it stands in.")
 
 
 def _end_of_run(times: Sequence[float], first: int) -> int:
@@ -86,11 +88,11 @@ class _Reader:
     def _packets_before(self, seconds: float) -> Iterator[av.Packet]:
         """Packets from a key frame that is shown no later than a time, or else from the start of the file."""
         for target in (seconds, seconds - SEEK_BEYOND):
-            if target > 0:
+            if target > 0 and self.video.seeks_exactly:
                 self._untouched = False
                 self.video.decode(None)
                 packets = self.video.packets_near(target)
-                if (first := next(packets, None)) and self.video.seconds(first.pts or 0) <= seconds:
+                if (first := next(packets, None)) and self.video.start_of(first) <= seconds:
                     return chain([first], packets)
         if not self._untouched:
             self._close()
@@ -113,14 +115,22 @@ def _with_spans(video: VideoFile, packets: Iterator[av.Packet]) -> Iterator[tupl
         del stamps[: -4 * REORDERING]
         following = bisect_right(stamps, packet.pts or 0)
         end = video.seconds(stamps[following]) if following < len(stamps) else math.inf
-        yield packet, video.seconds(packet.pts or 0), end
+        yield packet, video.start_of(packet), end
 
 
 def _decode_wanted(video: VideoFile, packets: Iterator[av.Packet], times: Sequence[float]) -> Iterator[_Timed]:
+    """Stops early if a jump lands on a key frame that is no whole picture, as low-latency encoders write them."""
     spans: dict[int | None, tuple[float, float]] = {}
-    for frame in _frames_of(video, _needed(video, packets, times, spans)):
-        if frame.pts in spans:
-            yield _Timed(*spans.pop(frame.pts), frame)
+    jumped = True
+    for packet, wanted in _needed(video, packets, times, spans):
+        video.stream.codec_context.skip_frame = "DEFAULT" if wanted else "NONREF"
+        for frame in video.decode(packet):
+            if jumped and frame.pict_type != PictureType.I:
+                return
+            jumped = False
+            if frame.pts in spans:
+                yield _Timed(*spans.pop(frame.pts), frame)
+        jumped = jumped or packet is None
 
 
 def _needed(
@@ -154,23 +164,22 @@ def _needed(
     yield None, False
 
 
-def _frames_of(video: VideoFile, packets: Iterable[tuple[av.Packet | None, bool]]) -> Iterator[av.VideoFrame]:
-    for packet, wanted in packets:
-        video.stream.codec_context.skip_frame = "DEFAULT" if wanted else "NONREF"
-        yield from video.decode(packet)
-
-
 def _decode_all(video: VideoFile, packets: Iterator[av.Packet]) -> Iterator[tuple[float, av.VideoFrame]]:
-    """Every frame that decodes, with its time. Frames come out in display order, even if their stamps do not."""
+    """Every frame that decodes, with its time."""
     video.stream.codec_context.skip_frame = "DEFAULT"
-    stamps: list[int] = []
+    lag = None if video.stamps_in_display_order else _lag(video.path)
+    time = -1 / (video.rate or 1)
     for packet in chain(packets, [None]):
-        if packet is not None and not video.stamps_in_display_order:
-            heapq.heappush(stamps, packet.dts or 0)
         for frame in video.decode(packet):
-            stamp = heapq.heappop(stamps) if stamps else frame.pts
-            if stamp is not None:
-                yield video.seconds(stamp), frame
+            stamp = frame.pts if lag is None else frame.dts
+            time = time + 1 / (video.rate or 1) if stamp is None else video.seconds(stamp) - (lag or 0)
+            yield time, frame
+
+
+def _lag(path: Path) -> float:
+    """Where packets have only decoding times, a frame is timed by the packet that brings it out, which is this late."""
+    with open_video(path) as video:
+        return next((video.start_of(packet) for packet in video.packets() if video.decode(packet)), 0.0)
 
 
 def _on_screen(frames: Iterator[tuple[float, av.VideoFrame]], times: Sequence[float], path: Path) -> Iterator[_Timed]:

@@ -52,14 +52,15 @@ class FastBlock(nn.Module):
         self.first_norm, self.second_norm = getattr(block, parts.first_norm), getattr(block, parts.second_norm)
         self.head_width = attention.head_dim
         self.activation, factor = ACTIVATIONS[type(block.mlp.activation_fn).__name__]
-        # Constant factors go into the weights. A key's bias adds the same to each of a query's scores, so it is dropped.
+        # Constant factors go into the weights. The keys' bias adds the same to all of a query's scores, so it goes.
         query, key = _scaled(attention.q_proj, self.head_width**-0.5), _scaled(attention.k_proj)
         value = _scaled(attention.v_proj)
         weight, bias = torch.cat([query[0], key[0], value[0]]), torch.cat([query[1], 0 * key[1], value[1]])
         self.project = linear(weight, bias, attention_dtype)
         self.merge = linear(*_scaled(getattr(attention, parts.attention_output), _gain(block, 1)), torch.float32)
         self.widen = linear(*_scaled(block.mlp.fc1, factor), torch.float32)
-        self.narrow = linear(*_scaled(block.mlp.fc2, _gain(block, 2) / factor), torch.float32)
+        weight, bias = _scaled(block.mlp.fc2, _gain(block, 2))
+        self.narrow = linear(weight if factor == 1 else weight / factor, bias, torch.float32)
 
     def forward(self, frame: Tokens, *_: Any, **__: Any) -> Tokens:
         tokens = frame.squeeze(0).clone(memory_format=torch.contiguous_format)
