@@ -10,11 +10,10 @@ from jaxtyping import Float, UInt8
 from torch import Tensor
 from torch.nn.functional import interpolate
 
+from alf_surg.functional.patches import IMAGENET_MEAN, IMAGENET_STD
 from alf_surg.video.crop import crop_margins
 from alf_surg.video.picture import Picture
 
-IMAGENET_MEAN = (0.485, 0.456, 0.406)
-IMAGENET_STD = (0.229, 0.224, 0.225)
 _PIL_BILINEAR = 2
 
 

@@ -25,7 +25,7 @@ from alf_surg.embedding.frozen import FrozenBackbone
 from alf_surg.embedding.precision import choose_device, choose_precision
 from alf_surg.embedding.shards import Table, saving_to
 from alf_surg.video.frames import check_times
-from alf_surg.video.picture import Picture
+from alf_surg.video.picture import Picture, as_picture
 
 
 class Embedder:
@@ -76,7 +76,7 @@ class Embedder:
         if (cached := table.filled) < len(table.times):
             report = partial(progress, f"Embedding {recording.name}")
             report(0, len(table.times) - cached)
-            frames = feed(recording, table.missing(), self.backbone.preprocessing, self._frozen.cores)
+            frames = feed(recording, table.missing(), self.backbone.preprocessing, self._frozen.decoders)
             with frames as ready, saving_to(entry) as save:
                 for shard in self._shards(ready):
                     save(shard)
@@ -87,7 +87,7 @@ class Embedder:
 
     def embed_pictures(self, pictures: Iterable[Picture]) -> Float[Tensor, "frames dim"]:
         """Pictures from anywhere, such as a live feed. The result is that of `embed`, but nothing is cached."""
-        views = [self.backbone.preprocessing.view(picture) for picture in pictures]
+        views = [self.backbone.preprocessing.view(as_picture(picture)) for picture in pictures]
         return self._frozen.embed_views(views) if views else torch.empty(0, self.dim)
 
     def embed_texts(self, texts: Sequence[str]) -> Float[Tensor, "texts dim"]:

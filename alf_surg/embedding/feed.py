@@ -4,6 +4,7 @@ import queue
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from contextvars import copy_context
 from typing import NamedTuple
 
 import numpy as np
@@ -34,10 +35,10 @@ class Frame(NamedTuple):
 
 @contextmanager
 def feed(
-    recording: Recording, times: np.ndarray, preprocessing: Preprocessing, cores: int
+    recording: Recording, times: np.ndarray, preprocessing: Preprocessing, decoders: int
 ) -> Iterator[Iterator[Frame]]:
     """The frames on screen at rising times, in the order in which they become ready. Decoding starts at once."""
-    stretches = np.array_split(times, max(1, min(cores, MAX_DECODERS, len(times) // MIN_TIMES)))
+    stretches = np.array_split(times, max(1, min(decoders, MAX_DECODERS, len(times) // MIN_TIMES)))
     ready: queue.SimpleQueue[Frame | BaseException | None] = queue.SimpleQueue()
     room, stopped = threading.Semaphore(AHEAD), threading.Event()
 
@@ -49,20 +50,21 @@ def feed(
                 ready.put(Frame(start, end, is_blank(picture), preprocessing.view(picture)))
 
     def frames() -> Iterator[Frame]:
-        seen: set[float] = set()  # a frame that lasts from one stretch into the next comes from both decoders
+        seen: set[tuple[float, float]] = set()  # a frame that spans two stretches comes from both decoders
         for _ in stretches:
             while (frame := ready.get()) is not None:
                 if isinstance(frame, BaseException):
                     raise frame
                 room.release()
-                if frame.end not in seen:
-                    seen.add(frame.end)
+                if (frame.start, frame.end) not in seen:
+                    seen.add((frame.start, frame.end))
                     yield frame
 
     with single_threaded_pool(len(stretches)) as pool:
         try:
             for stretch in stretches:
-                pool.submit(decode, stretch).add_done_callback(lambda job: ready.put(job.exception()))
+                job = pool.submit(copy_context().run, decode, stretch)  # so that its warnings go where the caller's do
+                job.add_done_callback(lambda job: ready.put(job.exception()))
             yield frames()
         finally:
             stopped.set()

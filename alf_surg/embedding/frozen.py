@@ -1,5 +1,6 @@
 """A backbone's towers, loaded on first use, frozen, and run in the way that is fastest on the device."""
 
+import os
 import threading
 from collections.abc import Sequence
 
@@ -22,9 +23,13 @@ class FrozenBackbone:
 
     def __init__(self, backbone: Backbone, precision: str, device: torch.device) -> None:
         self.backbone, self.precision, self.device = backbone, precision, device
-        self.cores = torch.get_num_threads()
-        self.batch_size = 16 * self.cores if device.type == "cpu" else GPU_BATCH
-        self._pool = single_threaded_pool(self.cores)
+        cores = torch.get_num_threads()
+        self.batch_size = 16 * cores if device.type == "cpu" else GPU_BATCH
+        # A launcher gives each GPU's process one thread, but one decoder cannot keep a GPU busy.
+        self.decoders = (
+            cores if device.type == "cpu" else (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+        )
+        self._pool = single_threaded_pool(cores)
         self._loading = threading.Lock()
         self._image_tower: nn.Module | None = None
 

@@ -35,7 +35,12 @@ def choose_device(device: str | torch.device | None) -> torch.device:
 
 
 def choose_precision(asked: str, backbone: Backbone, device: torch.device, cache: Cache) -> str:
-    """The precision asked for or, for `auto`, the fastest that passes its trial."""
+    """The precision asked for or, for `auto`, the fastest that passes its trial.
+
+    `ALF_SURG_PRECISION` overrides `auto`, and so reaches every command.
+    """
+    if asked == "auto":
+        asked = os.environ.get("ALF_SURG_PRECISION") or asked
     if asked not in PRECISIONS:
         raise AlfSurgError(f"{asked}: not a precision. Choose from {', '.join(PRECISIONS)}.")
     if asked == "int8" and not _can_int8(backbone, device):

@@ -30,7 +30,7 @@ class Table:
 
     def fill(self, shard: Shard) -> None:
         if self.vectors is None:
-            self.vectors = np.empty((len(self.times), shard["vector"].shape[1]), np.float32)
+            self.vectors = np.zeros((len(self.times), shard["vector"].shape[1]), np.float32)
         firsts, lasts = (np.searchsorted(self._rising, shard[edge]) for edge in ("start", "end"))
         counts = lasts - firsts
         rows = np.repeat(np.arange(len(counts)), counts)

@@ -1,5 +1,6 @@
 """Opening a video file safely, within the stated limits."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -100,6 +101,8 @@ class VideoFile:
 @contextmanager
 def open_video(path: Path, threads: int = 1) -> Iterator[VideoFile]:
     """Open a video for decoding on that many threads; 0 means one a core."""
+    if not path.is_file():  # a pipe or a device would be waited on for ever
+        raise AlfSurgError(f"{path}: no such file, or not an ordinary one.")
     try:
         container = av.open(f"file:{path.absolute()}", options=_OPTIONS, metadata_errors="replace")
     except av.FFmpegError as error:
@@ -146,7 +149,7 @@ def _origin(container: InputContainer, stream: av.VideoStream, tick: float) -> i
 
 
 def _why_unreadable(path: Path, error: av.FFmpegError) -> str:
-    if isinstance(error, OSError) and not isinstance(error, EOFError) and error.errno != 5:
+    if isinstance(error, OSError) and not isinstance(error, EOFError) and error.errno != errno.EIO:
         return f"could not be read: {error.strerror}."
     if not path.stat().st_size:
         return "the file is empty."

@@ -18,6 +18,7 @@ import av
 from av.video.frame import PictureType
 
 from alf_surg.core.errors import AlfSurgError, warn
+from alf_surg.core.recording import Part
 from alf_surg.core.timeline import clock
 from alf_surg.video.container import VideoFile, open_video
 from alf_surg.video.picture import Picture, Screen
@@ -27,6 +28,8 @@ REORDERING = 32
 SEEK_BEYOND = 30.0
 """A gap of more seconds than this is jumped, not read."""
 HELD_BYTES = 64 * 2**20
+MISSING_END = 5.0
+"""Seconds by which the last picture that decodes may fall short of the length found by the probe."""
 
 
 class Shown(NamedTuple):
@@ -43,19 +46,27 @@ class _Timed(NamedTuple):
     frame: av.VideoFrame
 
 
-def decode_at(path: Path, times: Sequence[float], threads: int) -> Iterator[Shown]:
+def decode_at(part: Part, times: Sequence[float], threads: int) -> Iterator[Shown]:
     """Each frame that is on screen at one of the rising `times`, once."""
     with ExitStack() as files:
-        reader = _Reader(path, threads, files)
+        reader = _Reader(part.path, threads, files)
         screen = Screen(reader.video.stream.sample_aspect_ratio)
         done = 0
         while done < len(times):
             run = times[done : _end_of_run(times, done) if reader.video.seeks_exactly else None]
             for start, end, frame in reader.frames(run):
+                if end == math.inf:
+                    _check_is_last(reader.video, start, frame, part.duration)
                 yield Shown(start, end, screen.show(frame))
                 done = bisect_left(times, end)
         if damaged := [time for time in reader.video.damaged if times[0] <= time <= times[-1]]:
-            warn(f"{path}: damaged near {clock(damaged[0])}. Where a picture is lost, the one before it stands in.")
+            warn(f"{part.path}: damaged near {clock(damaged[0])}. The picture before stands in for any that is lost.")
+
+
+def _check_is_last(video: VideoFile, start: float, frame: av.VideoFrame, duration: float) -> None:
+    """A drive that drops out looks like the end of the file. Its last picture must not stand for all the rest."""
+    if start + max((frame.duration or 0) * video.tick, 1 / (video.rate or 1)) < duration - MISSING_END:
+        raise AlfSurgError(f"{video.path}: could not be read past {clock(start)}, though it lasts {clock(duration)}.")
 
 
 def _end_of_run(times: Sequence[float], first: int) -> int:
@@ -79,11 +90,24 @@ class _Reader:
             for timed in _decode_wanted(self.video, packets, times):
                 if timed.start > times[done]:
                     break
+                if timed.end <= times[done]:  # the file has this timestamp twice
+                    continue
                 yield timed
                 if (done := bisect_left(times, timed.end)) == len(times):
                     return
-        packets = self._packets_before(times[done] - SEEK_BEYOND)
-        yield from _on_screen(_decode_all(self.video, packets), times[done:], self.video.path)
+        yield from _on_screen(self._all_frames_from(times[done]), times[done:])
+
+    def _all_frames_from(self, seconds: float) -> Iterator[tuple[float, av.VideoFrame]]:
+        """Starts early enough for a picture to build up, and earlier still if that lands in damage."""
+        lead = SEEK_BEYOND
+        while True:
+            packets = self._packets_before(seconds - lead)
+            first = next(frames := _decode_all(self.video, packets), None)
+            if first and (first[0] <= seconds or lead > seconds):
+                return chain([first], frames)
+            if lead > seconds:
+                raise AlfSurgError(f"{self.video.path}: damaged; none of its pictures can be decoded.")
+            lead *= 4
 
     def _packets_before(self, seconds: float) -> Iterator[av.Packet]:
         """Packets from a key frame that is shown no later than a time, or else from the start of the file."""
@@ -102,7 +126,7 @@ class _Reader:
 
 
 def _with_spans(video: VideoFile, packets: Iterator[av.Packet]) -> Iterator[tuple[av.Packet, float, float]]:
-    """Each packet with the time that its frame is on screen. The first frame has always been; the last one stays."""
+    """Each packet with the time that its frame is on screen. The last one stays for ever."""
     stamps: list[int] = []
     waiting: deque[av.Packet] = deque()
     while True:
@@ -182,11 +206,9 @@ def _lag(path: Path) -> float:
         return next((video.start_of(packet) for packet in video.packets() if video.decode(packet)), 0.0)
 
 
-def _on_screen(frames: Iterator[tuple[float, av.VideoFrame]], times: Sequence[float], path: Path) -> Iterator[_Timed]:
+def _on_screen(frames: Iterator[tuple[float, av.VideoFrame]], times: Sequence[float]) -> Iterator[_Timed]:
     """Of all frames, those on screen at the times. A frame stays until the next one that decodes."""
-    start, frame = next(frames, (0.0, None))
-    if frame is None:
-        raise AlfSurgError(f"{path}: damaged; nothing can be decoded from {clock(times[0])} on.")
+    start, frame = next(frames)
     start, done = min(start, times[0]), 0
     for end, following in chain(frames, [(math.inf, frame)]):
         if end > times[done]:

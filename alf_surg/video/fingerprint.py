@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
-BLOCK = 2**17
+HASHED_BYTES = 2**24
 BLOCKS = 128
 
 
@@ -13,12 +13,13 @@ def file_fingerprint(path: Path) -> str:
     size = path.stat().st_size
     digest = hashlib.sha256(str(size).encode())
     with path.open("rb") as file:
-        if size <= BLOCK * BLOCKS:
+        if size <= HASHED_BYTES:
             digest.update(file.read())
         else:
+            length = HASHED_BYTES // BLOCKS
             for block in range(BLOCKS):
-                file.seek((size - BLOCK) * block // (BLOCKS - 1))
-                digest.update(file.read(BLOCK))
+                file.seek((size - length) * block // (BLOCKS - 1))
+                digest.update(file.read(length))
     return digest.hexdigest()[:32]
 
 

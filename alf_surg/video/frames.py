@@ -56,7 +56,7 @@ def frames_on_screen(recording: Recording, times: np.ndarray, threads: int = 0) 
 
 def _from_part(part: Part, times: list[float], threads: int) -> Iterator[Shown]:
     try:
-        yield from stills_at(part, times) if isinstance(part, Stills) else decode_at(part.path, times, threads)
+        yield from stills_at(part, times) if isinstance(part, Stills) else decode_at(part, times, threads)
     except AlfSurgError as error:
         raise VideoError(*error.args) from None
     except av.FFmpegError as error:

@@ -6,9 +6,21 @@ import av
 import numpy as np
 from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
 from jaxtyping import UInt8
+from numpy.typing import ArrayLike
+
+from alf_surg.core.errors import AlfSurgError
 
 Picture = UInt8[np.ndarray, "height width 3"]
 """RGB."""
+
+
+def as_picture(pixels: ArrayLike) -> Picture:
+    """An array or a Pillow image from outside, if it is what a picture must be."""
+    picture = np.asarray(pixels)
+    if picture.dtype != np.uint8 or picture.shape[2:] != (3,) or not picture.size:
+        given = f"{picture.dtype} of shape {list(picture.shape)}"
+        raise AlfSurgError(f"A picture must be RGB, uint8 of shape [height, width, 3], and not {given}.")
+    return picture
 
 
 class Screen:

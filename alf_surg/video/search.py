@@ -35,7 +35,7 @@ class Found(NamedTuple):
 
 def search(video: str | os.PathLike[str], fail: Callable[[AlfSurgError], None]) -> Found:
     """What a path holds. `FOLDER@25fps` states the rate of the frames in it. Unreadable subfolders go to `fail`."""
-    path, rate = Path(video).expanduser(), None
+    path, rate = Path(os.path.expanduser(video)), None  # noqa: PTH111 (Path's refuses a file called ~op.mp4)
     if stated := _STATED_RATE.fullmatch(str(path)):
         path, rate = path if path.exists() else Path(stated["path"]), float(stated["rate"])
     if path.is_dir():

@@ -17,12 +17,11 @@ from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.recording import Part, Recording
 from alf_surg.video.container import check_duration, check_size
 from alf_surg.video.decode import Shown
-from alf_surg.video.fingerprint import file_fingerprint, joint_fingerprint
+from alf_surg.video.fingerprint import HASHED_BYTES, file_fingerprint, joint_fingerprint
 from alf_surg.video.picture import Picture
 
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 _NUMBERED = re.compile(r"(?P<series>(?:[^.].*?)??)(?P<number>\d{1,18})\.(?:jpe?g|png|bmp|tiff?|webp)", re.IGNORECASE)
-_HASHED_FRAMES = 16
 
 
 @dataclass(frozen=True)
@@ -84,12 +83,16 @@ def _only_series(folder: Path) -> dict[int, str]:
 
 
 def _fingerprint(part: Stills) -> str:
-    """Every picture's time and size, and the content of some."""
+    """Every picture's time and size, and the content of all or, past 16 MB, of some."""
     try:
         folder = f"{part.path}{os.sep}"
-        sizes = [os.path.getsize(folder + file) for file in part.files]  # noqa: PTH202 (a third of the time of Path)
-        some = part.files[:: max(1, len(part.files) // _HASHED_FRAMES)]
-        return joint_fingerprint([*part.starts, *sizes, *(file_fingerprint(part.path / file) for file in some)])
+        stats = [os.stat(folder + file) for file in part.files]  # noqa: PTH116 (a third of the time of Path)
+        sizes = [stat.st_size for stat in stats]
+        step = 1 + sum(sizes) // HASHED_BYTES
+        # Uncompressed pictures keep their size whatever they show.
+        changed = [stat.st_mtime_ns for stat in stats] if step > 1 and len(set(sizes)) == 1 else []
+        contents = (file_fingerprint(part.path / file) for file in part.files[::step])
+        return joint_fingerprint([*part.starts, *sizes, *changed, *contents])
     except OSError as error:
         raise AlfSurgError(f"{error.filename}: could not be read: {error.strerror}.") from None
 

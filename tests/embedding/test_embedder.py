@@ -110,6 +110,17 @@ def test_unknown_options_are_named(tiny_backbone, options):
         Embedder(tiny_backbone, **options)
 
 
+def test_the_environment_sets_the_precision_of_every_command(embedder, monkeypatch):
+    monkeypatch.setenv("ALF_SURG_PRECISION", "bf16")
+    assert Embedder(embedder.backbone).precision == "bf16"
+
+
+@pytest.mark.parametrize("picture", [np.zeros((8, 8, 3)), np.zeros((3, 8, 8), np.uint8), np.zeros((8, 8), np.uint8)])
+def test_a_live_feed_must_give_rgb_bytes(embedder, picture):
+    with pytest.raises(AlfSurgError, match="must be RGB"):
+        embedder.embed_pictures([picture])
+
+
 @given(st.lists(st.floats(1, 10_000), min_size=1, max_size=30), st.integers(1, 6))
 def test_shares_cover_everything_once_and_differ_by_at_most_one_recording(durations, count):
     recordings = [Recording(str(n), (Part(None, duration),), "") for n, duration in enumerate(durations)]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from alf_surg.core.errors import AlfSurgError, AlfSurgWarning
 from alf_surg.video.find import find_recording, find_recordings
-from alf_surg.video.frames import read_frames
+from alf_surg.video.frames import VideoError, frames_at, read_frames
 from tests.video.clips import number_of, write_clip
 
 STREAMABLE = {"options": {"g": "50", "bf": "0"}, "muxer": {"movflags": "faststart"}}
@@ -51,6 +51,22 @@ def test_damage_in_the_middle_is_bridged_and_shifts_no_time(tmp_path):
     path.write_bytes(content)
     with pytest.warns(AlfSurgWarning, match="op.mp4: damaged near 0:04"):
         assert numbers(path) == [0, 25, 50, 75, 100, 109, 150, 175, 200, 225]
+
+
+def test_long_damage_gives_the_same_picture_however_it_is_reached(tmp_path):
+    path = write_clip(tmp_path / "op.mp4", 300, rate=1, **STREAMABLE)
+    content, start, end = bytearray(path.read_bytes()), offset_of(path, 60), offset_of(path, 250)
+    content[start:end] = bytes(end - start)
+    path.write_bytes(content)
+    with pytest.warns(AlfSurgWarning, match="damaged near"):
+        assert numbers(path)[240] == number_of(next(frames_at(find_recording(path), [240]))[1]) == 59
+
+
+def test_a_file_that_ends_while_it_is_read_is_an_error_and_not_a_frozen_picture(tmp_path):
+    recording = find_recording(path := write_clip(tmp_path / "op.mkv", 500, **STREAMABLE))
+    path.write_bytes(path.read_bytes()[: offset_of(path, 140)])
+    with pytest.raises(VideoError, match=r"op\.mkv: could not be read past 0:06, though it lasts 0:20"):
+        numbers(recording)
 
 
 def test_streams_joined_end_to_end_are_refused(tmp_path):

@@ -103,9 +103,9 @@ def test_one_bad_file_leaves_the_rest_and_their_names(folder_of):
     assert ["gone.mp4: no such file" in str(errors[0]), "a/op.mp4" in str(errors[1])] == [True, True]
 
 
-@pytest.mark.parametrize("block", [fingerprint.BLOCK, 4])
-def test_a_fingerprint_follows_content_and_not_names(folder_of, monkeypatch, block):
-    monkeypatch.setattr(fingerprint, "BLOCK", block)
+@pytest.mark.parametrize("hashed", [fingerprint.HASHED_BYTES, 512])
+def test_a_fingerprint_follows_content_and_not_names(folder_of, monkeypatch, hashed):
+    monkeypatch.setattr(fingerprint, "HASHED_BYTES", hashed)
     folder = folder_of("a.mp4", "b.mp4")
     write_clip(folder / "c.mp4", range(1, 26), late=-1)
     first, copy, other = (one.fingerprint for one in find_recordings(folder))

@@ -42,7 +42,8 @@ def accelerated(tower: nn.Module, precision: str, device: torch.device, pool: Ex
     for module in tower.to(device).modules():
         if isinstance(module, nn.Conv2d):
             module.weight.data = module.weight.contiguous(memory_format=torch.channels_last)
-    return tower if precision in ("fp32", "int8") else Autocast(tower, DTYPES[precision])
+    dtype = _float_dtype(precision)
+    return tower if dtype == torch.float32 else Autocast(tower, dtype)
 
 
 def _replace_blocks(tower: nn.Module, precision: str, pool: Executor) -> bool:

@@ -7,6 +7,8 @@ from jaxtyping import Float
 from torch import Tensor
 
 TYPICAL_TOKENS = 200
+ROTATED = 16
+"""A layer's width must be a multiple of this, since int8 mixes its channels in groups of that many."""
 
 Inputs = Float[Tensor, "tokens inputs"]
 Outputs = Float[Tensor, "tokens outputs"]

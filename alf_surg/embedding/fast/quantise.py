@@ -4,6 +4,10 @@ A transformer has a few channels that are far larger than the rest, and would ta
 A Hadamard rotation spreads each over 16 channels. Rotating the weights alike leaves their product as it was.
 """
 
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
 import numba
 import numpy as np
 import torch
@@ -11,12 +15,17 @@ from jaxtyping import Float, Int8, UInt8
 from numpy import float32
 from torch import Tensor
 
-ROTATED = 16
-"""A width must be a multiple of this."""
+from alf_surg.embedding.fast.linear import ROTATED
+
 ZERO = 128
 """The byte that stands for 0 in signed activations."""
 
-_compiled = numba.njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+
+def _compiled(function: Callable[..., Any]) -> Any:
+    kernel = numba.njit(function, nogil=True, fastmath=True, error_model="numpy")
+    with suppress(RuntimeError):  # no folder may be written to, so each process compiles for itself
+        kernel.enable_caching()
+    return kernel
 
 
 def quantise_weights(

@@ -8,7 +8,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from alf_surg.embedding.fast.linear import Activation, Linear
+from alf_surg.embedding.fast.linear import ROTATED, Activation, Linear
 
 Tokens = Float[Tensor, "1 tokens width"]
 MakeLinear = Callable[[Tensor, Tensor, torch.dtype], Linear]
@@ -37,9 +37,10 @@ ACTIVATIONS = {
 }
 
 
-def is_known_block(module: nn.Module) -> bool:
+def is_known_block(module: Any) -> bool:
     activation = getattr(getattr(module, "mlp", None), "activation_fn", None)
-    return type(module).__name__ in BLOCKS and type(activation).__name__ in ACTIVATIONS
+    known = type(module).__name__ in BLOCKS and type(activation).__name__ in ACTIVATIONS
+    return known and all(width % ROTATED == 0 for width in module.mlp.fc1.weight.shape)
 
 
 class FastBlock(nn.Module):
