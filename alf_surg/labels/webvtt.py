@@ -13,7 +13,7 @@ from alf_surg.labels.rows import Row, Sheet
 
 _TIME = r"(?:(\d{1,4}):)?([0-5]\d):([0-5]\d(?:[.,]\d+)?)"
 _CUE = re.compile(rf"(?:(?P<id>.*)\n)??{_TIME} *--> *{_TIME}(?:[ \t].*)?(?:\n(?P<text>(?s:.*)))?")
-_CONFIDENCE = re.compile(r"confidence ([01](?:\.\d+)?) for (.*)")
+_CONFIDENCE = re.compile(r"confidence\s([01](?:\.\d+)?)\sfor\s(.*)")
 
 
 def read(path: Path, text: str) -> list[Sheet]:
