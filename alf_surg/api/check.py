@@ -67,10 +67,14 @@ def check(
     if cases and len(examples) - len(absent) < 2:
         errors.append(f"{labels}: fitting needs examples of at least two phases.")
 
-    strips = _strips(summaries, errors, progress) if out else []
-    if out and strips:
-        write_contact_sheet(strips, out)
-    return Checkup(summaries, examples, tuple(errors), tuple(notes), Path(out) if out and strips else None)
+    sheet = None
+    if out and (strips := _strips(summaries, errors, progress)):
+        try:
+            write_contact_sheet(strips, out)
+            sheet = Path(out)
+        except AlfSurgError as error:  # as on a read-only disk, which is no fault of the data
+            notes.append(f"{error} Choose another place for the contact sheet with --out.")
+    return Checkup(summaries, examples, tuple(errors), tuple(notes), sheet)
 
 
 def _strips(summaries: Sequence[RecordingSummary], errors: list[str], progress: Progress) -> list[Strip]:

@@ -46,14 +46,12 @@ class _Observation:
 
 
 def read_project(path: Path, project: dict[str, Any], options: LabelOptions) -> list[Sheet]:
-    states = {each["code"] for each in project["behaviors_conf"].values() if "state" in each["type"].lower()}
+    kinds = {each["code"]: "STATE" for each in project["behaviors_conf"].values() if "state" in each["type"].lower()}
     observations = {}
     for name, observation in project["observations"].items():
         offset, first_player = float(observation.get("time offset", 0)), (observation.get("file") or {}).get("1", ())
         events = [
-            _Event(
-                float(time) - offset, "STATE" if code in states else "POINT", subject or NOBODY, label_text(code), place
-            )
+            _Event(float(time) - offset, kinds.get(code, "POINT"), subject or NOBODY, label_text(code), place)
             for place, (time, subject, code, *_) in enumerate(observation["events"], start=1)
         ]
         observations[name] = _Observation(dict.fromkeys(map(label_text, first_player)), events=events)
@@ -77,10 +75,8 @@ def _observations(table: Table, preamble: dict[str, str]) -> dict[str, _Observat
     cells = {role: [preamble.get(names[0], "")] * len(table.numbers) for role, names in HEADERS.items()} | table.cells
     columns = {role: Column(0, names[0]) for role, names in HEADERS.items()} | table.columns
     filled = Table(table.grid, columns, table.numbers, cells)
-    starts, ends = (
-        filled.values("start", plain_number),
-        filled.values("end", plain_number) if "end" in table.cells else None,
-    )
+    starts = filled.values("start", plain_number)
+    ends = filled.values("end", plain_number) if "end" in table.cells else None
     offsets, lengths = (filled.values(role, _seconds_if_given) for role in ("offset", "length"))
 
     observations: dict[str, _Observation] = defaultdict(_Observation)
@@ -90,7 +86,7 @@ def _observations(table: Table, preamble: dict[str, str]) -> dict[str, _Observat
         if (video := cells["video"][index]) not in ("", "NA"):
             observation.videos[video] = None
         if kind not in (("STATE", "POINT") if ends else ("START", "STOP", "POINT")) or not cells["phase"][index]:
-            raise AlfSurgError(f"{table.grid}, row {place}: has no behaviour, or a type ({kind!r}) that BORIS has not.")
+            raise AlfSurgError(f"{table.grid}, row {place}: lacks its behaviour, or has the unknown type {kind!r}.")
         moments = {"START": starts[index], "STOP": ends[index]} if ends and kind == "STATE" else {kind: starts[index]}
         subject, behaviour = cells["subject"][index] or NOBODY, cells["phase"][index]
         observation.events += [
@@ -138,8 +134,11 @@ def _pair(path: Path, video: str, events: list[_Event], noun: str) -> Iterator[R
         elif start is None and event.kind != "STOP":
             running[event.subject, event.behaviour] = event
         else:
-            running = {("", ""): start or event}
-            break
-    for event in running.values():
-        lacks = "start" if event.kind == "STOP" else "stop"
-        raise AlfSurgError(f"{path}, {noun} {event.place}: {event.behaviour!r} in {video} has no {lacks}.")
+            raise _unpaired(path, video, start or event, noun)
+    if running:
+        raise _unpaired(path, video, next(iter(running.values())), noun)
+
+
+def _unpaired(path: Path, video: str, event: _Event, noun: str) -> AlfSurgError:
+    lacks = "start" if event.kind == "STOP" else "stop"
+    return AlfSurgError(f"{path}, {noun} {event.place}: {event.behaviour!r} in {video} has no {lacks}.")

@@ -70,6 +70,12 @@ def test_the_contact_sheet_shows_cropped_frames_in_time_order(videos, tmp_path):
     np.testing.assert_allclose(line[6 * (TILE[0] + GAP) + GAP + 10], (0, 200, 0), atol=12)
 
 
+def test_a_contact_sheet_that_cannot_be_written_costs_no_findings(videos):
+    found = check(videos, out=videos / "op1.mp4/sheet.jpg")
+    assert (len(found.recordings), found.problems, found.contact_sheet) == (2, (), None)
+    assert "could not be written" in found.notes[0]
+
+
 def test_neither_command_loads_a_model_library():
     code = "import sys, alf_surg.api.check, alf_surg.api.labels, alf_surg.labels.write; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
