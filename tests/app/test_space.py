@@ -132,7 +132,8 @@ def test_visitors_are_kept_apart_and_leave_nothing(hosted, hub, arrive, sample):
 
 def test_the_assembled_space_runs_on_its_own_files(cli, hub, adapter, sample, tiny_backbone, tmp_path):
     hub.add("org/site", adapter)
-    assert cli("space", "--out", space := tmp_path / "space", "--backbone", tiny_backbone).status == 0
+    space = tmp_path / "space"
+    assert cli("space", "--out", space, "--backbone", tiny_backbone).status == 0
     (scratch := tmp_path / "tmp").mkdir()
     # -S skips the .pth file of the editable install, so the only alf_surg to be found is the Space's.
     environment = os.environ | {"PYTHONPATH": sysconfig.get_path("purelib"), "TMPDIR": str(scratch)}
