@@ -60,10 +60,14 @@ def pretrain(
     accelerator = session.start_accelerator(out, tracker)
     plan = plan_for(size or ("small" if accelerator.device.type == "cuda" else "tiny"), preset)
     plan = _scaled(plan, batch_size, accumulate, accelerator)
-    chosen = {"steps": steps or plan.recipe.steps, "learning_rate": learning_rate or plan.recipe.learning_rate}
-    plan = replace(
-        plan, recipe=replace(plan.recipe, **chosen, seed=seed, bf16=session.wants_bf16(precision, accelerator))
+    recipe = replace(
+        plan.recipe,
+        steps=steps or plan.recipe.steps,
+        learning_rate=learning_rate or plan.recipe.learning_rate,
+        bf16=session.wants_bf16(precision, accelerator),
+        seed=seed,
     )
+    plan = replace(plan, recipe=recipe)
     footage = Footage(_long_enough(find_recordings(videos)), plan.sampling.short_side)
     frozen = load_teacher(teacher or DEFAULT_TEACHER)
     # A frozen ViT takes bf16 wherever that is faster. Mamba's scan would gain nothing.

@@ -1,6 +1,7 @@
 """Unlabelled recordings as numbered frames, without their black margins and no larger than training needs."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +10,7 @@ from PIL import Image
 from alf_surg.core.progress import Progress, silent
 from alf_surg.core.recording import Recording
 from alf_surg.video.crop import crop_margins
-from alf_surg.video.frames import frames_at
+from alf_surg.video.frames import VideoError, frames_at
 from alf_surg.video.stills import Stills
 
 USUAL_RATE = 25.0
@@ -47,8 +48,9 @@ class Footage:
         room = MEMORY // (8 * self.short_side**2)  # Pillow takes 4 bytes a pixel, and frames are up to twice as wide
         for video, length in enumerate(self.lengths):
             if length <= min(reads[video], room):
-                self._kept[video] = self.read(video, range(length))
-                room -= length
+                with suppress(VideoError):  # its sound stretches can still be read one by one
+                    self._kept[video] = self.read(video, range(length))
+                    room -= length
             progress("Decoding", video + 1, len(self.lengths))
 
     def _shrink(self, image: Image.Image) -> Image.Image:

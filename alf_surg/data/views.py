@@ -10,7 +10,9 @@ from PIL import Image
 from torch import Tensor
 from torch.utils.data import default_collate
 
+from alf_surg.core.errors import warn
 from alf_surg.data.footage import Footage
+from alf_surg.video.frames import VideoError
 
 VIEWS = {"past": (5, 34), "current": (35, 65), "future": (66, 95)}
 """In percent of the window, end excluded."""
@@ -18,6 +20,7 @@ SCALES = (1.0, 0.875, 0.75, 0.66)
 CROP_SIZES = [(SCALES[x], SCALES[y]) for x, y in product(range(len(SCALES)), repeat=2) if abs(x - y) <= 1]
 CROP_PLACES = [*product((0, 0.5, 1), repeat=2), *product((0.25, 0.75), repeat=2)]
 MIN_WINDOW = 8
+REDRAWS = 10
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom, as shares of a picture."""
@@ -51,10 +54,8 @@ def crop_box(aspect: float, generator: np.random.Generator) -> Box:
 
 def cut(images: Sequence[Image.Image], box: Box, size: int) -> Tensor:
     """The same part of each image, as bytes `[frames, 3, size, size]`."""
-    crops = [
-        image.resize((size, size), Image.Resampling.BILINEAR, tuple(np.multiply(box, image.size * 2)))
-        for image in images
-    ]
+    regions = ((image, tuple(np.multiply(box, image.size * 2))) for image in images)
+    crops = [np.asarray(image.resize((size, size), Image.Resampling.BILINEAR, region)) for image, region in regions]
     return torch.from_numpy(np.stack(crops)).permute(0, 3, 1, 2)
 
 
@@ -78,7 +79,17 @@ class ViewBatches:
     def __call__(self, number: int) -> dict[str, Tensor]:
         generator = np.random.default_rng([*self.seed, number])
         videos = generator.choice(len(self.footage.lengths), self.batch_size, p=self.chances)
-        return default_collate([self._sample(int(video), generator) for video in videos])
+        return default_collate([self._readable_sample(int(video), generator) for video in videos])
+
+    def _readable_sample(self, video: int, generator: np.random.Generator) -> dict[str, Tensor]:
+        """One damaged stretch in an archive must not end a run, which would meet it again on resuming."""
+        for _ in range(REDRAWS):
+            try:
+                return self._sample(video, generator)
+            except VideoError as error:
+                warn(f"{error} Another window is drawn instead.")
+                video = int(generator.choice(len(self.footage.lengths), p=self.chances))
+        return self._sample(video, generator)
 
     def _sample(self, video: int, generator: np.random.Generator) -> dict[str, Tensor]:
         length, count = self.footage.lengths[video], self.sampling.frames_per_view

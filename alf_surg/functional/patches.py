@@ -60,7 +60,9 @@ def crop_grid(
     centres = (torch.arange(rows, device=boxes.device) + 0.5) / rows
     cells = torch.stack(torch.meshgrid(centres, centres, indexing="xy"), dim=-1)
     points = torch.lerp(boxes[:, None, None, :2], boxes[:, None, None, 2:], cells)
-    return grid_sample(to_map(tokens), 2 * points - 1, padding_mode="border", align_corners=False).flatten(2).mT
+    outermost = 1 - 1 / math.isqrt(tokens.shape[1])  # the centre of an edge token, on grid_sample's scale of -1 to 1
+    points = (2 * points - 1).clamp(-outermost, outermost)
+    return grid_sample(to_map(tokens), points, align_corners=False).flatten(2).mT
 
 
 def sinusoid(first: int, count: int, dim: int) -> Float[Tensor, "count dim"]:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from accelerate import Accelerator
@@ -19,7 +19,7 @@ from alf_surg.labels.cells import csv_text
 from alf_surg.training.checkpoint import FILE_NAME, History
 from alf_surg.training.loop import Recipe
 
-Tracker = str | GeneralTracker
+Tracker: TypeAlias = str | GeneralTracker
 PRECISIONS = ("auto", "fp32", "bf16")
 
 

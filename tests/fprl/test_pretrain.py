@@ -16,7 +16,9 @@ from PIL import Image
 from safetensors.torch import load_file
 
 from alf_surg import EndoMambaModel, VideoMambaModel, fit, pretrain, recognize
+from alf_surg.core.errors import AlfSurgWarning
 from alf_surg.data.footage import Footage
+from alf_surg.data.views import Sampling, ViewBatches
 from alf_surg.embedding.embedder import Embedder
 from alf_surg.models.fprl.configuration import VideoMambaConfig
 from alf_surg.training.pretraining.teacher import load_teacher
@@ -114,6 +116,18 @@ def test_kept_frames_are_those_that_are_read_on_demand(videos):
     footage.keep_if_read_often([1000, 1000])
     assert sorted(footage.lengths) == [20, 60] and on_demand[0][0] != on_demand[0][1]
     assert [footage.read(video, [0, 7, 19]) for video in (0, 1)] == on_demand
+
+
+def test_a_damaged_recording_is_passed_over(videos, tmp_path):
+    (tmp_path / "frames").mkdir()
+    for number in range(9):
+        Image.new("RGB", (40, 30), "red").save(tmp_path / f"frames/{number}.png")
+    footage = Footage(find_recordings([videos, f"{tmp_path}/frames@1fps"]), 32)
+    for frame in (tmp_path / "frames").iterdir():
+        frame.write_bytes(b"cut short")
+    footage.keep_if_read_often([1000] * 3)
+    with pytest.warns(AlfSurgWarning, match="Another window"):
+        assert ViewBatches(footage, Sampling(), 16, 8, (0,))(0)["past"].shape == (8, 2, 3, 16, 16)
 
 
 def test_it_serves_as_a_backbone_frame_by_frame(trained, sample):

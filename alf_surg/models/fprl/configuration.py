@@ -92,6 +92,7 @@ SIZES: dict[str, dict[str, Any]] = {
         "hidden_size": 96,
         "num_hidden_layers": 4,
         "num_spatial_layers": 2,
+        "state_size": 4,
         "drop_path_rate": 0.0,
         "initializer_range": 0.06,
     },

@@ -45,7 +45,7 @@ class FprlPreTrainedModel(PreTrainedModel):
             repo_id = options.get("repo_id") or Path(save_directory).name
             self.push_to_hub(repo_id, private=options.get("private"), token=options.get("token"))
 
-    def push_to_hub(self, repo_id: str, **options: Any) -> str:  # type: ignore[override]
+    def push_to_hub(self, repo_id: str, **options: Any) -> str:
         """Upload config, weights and card, and return the address. Only `private=False` makes them public."""
         with tempfile.TemporaryDirectory() as folder:
             self.save_pretrained(folder)
@@ -64,10 +64,11 @@ class FprlPreTrainedModel(PreTrainedModel):
         wants_report = options.pop("output_loading_info", False)
         options |= {"use_safetensors": True, "output_loading_info": True, "ignore_mismatched_sizes": True}
         with loading(name) as (location, revision):
-            model, report = super().from_pretrained(location, **revision | options)  # type: ignore[misc]
+            loaded: Any = super().from_pretrained(location, **revision | options)
+        model, report = loaded
         if report["missing_keys"] or report["unexpected_keys"] or report["mismatched_keys"]:
             raise AlfSurgError(f"{name}: is damaged; its weights do not fit its config.json.")
-        return (model, report) if wants_report else model  # type: ignore[return-value]
+        return loaded if wants_report else model
 
     def _write_card(self, folder: Path, repo_id: str | None = None) -> None:
         card = render_card(self.config.to_dict(), type(self).__name__, self.num_parameters(), repo_id)

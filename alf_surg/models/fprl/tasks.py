@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import torch
 from jaxtyping import Float, Int
@@ -49,11 +49,11 @@ class EndoMambaForTask(FprlPreTrainedModel):
             raise AlfSurgError(
                 f"The input size must be a multiple of the encoder's patch, {patch_size}, not {input_size}."
             )
-        names = {field.name for field in fields(configs.EndoMambaConfig)} - {
-            field.name for field in fields(PreTrainedConfig)
-        }
-        settings = {name: getattr(encoder.config, name) for name in names}
-        model = cls(cls.config_class(**settings, input_size=input_size, id2label=dict(enumerate(labels))))  # type: ignore[misc]
+        shared = {field.name for field in fields(PreTrainedConfig)}
+        own = {field.name: getattr(encoder.config, field.name) for field in fields(configs.EndoMambaConfig)}
+        settings = {name: value for name, value in own.items() if name not in shared}
+        config_class: Any = cls.config_class
+        model = cls(config_class(**settings, input_size=input_size, id2label=dict(enumerate(labels))))
         model.encoder.load_state_dict(encoder.state_dict())
         return model
 
@@ -62,7 +62,7 @@ class EndoMambaForTask(FprlPreTrainedModel):
         return [str(name) for _, name in sorted((self.config.id2label or {}).items())]
 
     def _new_head(self) -> nn.Module:
-        return nn.Linear(self.config.hidden_size, self.config.num_labels)
+        return nn.Linear(self.config.hidden_size, len(self.labels))
 
     def _classify(self, features: Float[Tensor, "batch dim"], labels: Int[Tensor, " batch"] | None) -> TaskOutput:
         logits = self.head(features).float()
@@ -108,7 +108,7 @@ class EndoMambaForSegmentation(EndoMambaForTask):
     def _new_head(self) -> nn.Module:
         doublings = int(math.log2(self.config.patch_size))
         widths = [self._scaled(width) for width in SEGMENTATION_WIDTHS[: 1 + doublings]]
-        return SegmentationHead(self.config.hidden_size, widths, self.config.num_labels)
+        return SegmentationHead(self.config.hidden_size, widths, len(self.labels))
 
 
 @registered
@@ -129,7 +129,7 @@ class EndoMambaForDetection(EndoMambaForTask):
         return TaskOutput(_total(proposals.losses(boxes, labels)), proposals.logits)
 
     def _new_head(self) -> nn.Module:
-        return DetectionHead(self.config.hidden_size, self._scaled(DETECTION_WIDTH), self.config.num_labels)
+        return DetectionHead(self.config.hidden_size, self._scaled(DETECTION_WIDTH), len(self.labels))
 
 
 def load_encoder(source: Source) -> MambaEncoder:

@@ -68,8 +68,8 @@ def _detect(model: EndoMambaForTask, image: Image.Image) -> Boxes:
 
 
 def _write(found: Mapping[str, Boxes], labels: Sequence[str], out: Path) -> None:
-    rows = [
-        (name, *(round(corner, 1) for corner in corners), labels[label], score)
+    rows: list[list[str | float]] = [
+        [name, *(round(corner, 1) for corner in corners), labels[label], score]
         for name, boxes in found.items()
         for corners, label, score in zip(*boxes, strict=True)
     ]

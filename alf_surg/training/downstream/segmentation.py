@@ -49,8 +49,8 @@ class Segmentation(Task):
                 for odd, mask, path in zip(odds, masks, row["images"], strict=True)
             ]
             if self.published:
-                truth = np.stack([mask.resize((size, size), Image.Resampling.NEAREST) for mask in masks])[..., 0] == 255
-                scores.append(published_dice(truth, odds.numpy() > 0))
+                truth = np.stack([np.asarray(mask.resize((size, size), Image.Resampling.NEAREST)) for mask in masks])
+                scores.append(published_dice(truth[..., 0] == 255, odds.numpy() > 0))
             else:
                 scores += [dice(np.asarray(mask)[..., 0] > 127, own) for mask, own in zip(masks, found, strict=True)]
         return {"dice": float(np.mean(scores))}
@@ -65,7 +65,7 @@ class Segmentation(Task):
 def read_mask(path: str) -> Image.Image:
     """White on black. A mask may also be saved as ones on zeros."""
     mask = read_image(path)
-    return mask.point(lambda value: 255 * value) if np.max(mask) == 1 else mask
+    return mask.point(lambda value: 255 * value) if np.asarray(mask).max() == 1 else mask
 
 
 def framed(row: Row, framing: Framing, size: int) -> Example:

@@ -28,7 +28,7 @@ PLANS = {
     "small": Plan("small", Recipe(51_400, 1.5e-4, 0.05, warmup=0.1, floor=1 / 15), batch_size=64, full_batch=256),
     "tiny": Plan(
         "tiny",
-        Recipe(5_000, 2e-3, 0.05, warmup=0.05, floor=1 / 50),
+        Recipe(2_500, 4e-3, 0.05, warmup=0.05, floor=1 / 50),
         batch_size=8,
         full_batch=8,
         sampling=Sampling(short_side=144, square_crops=False),
@@ -42,6 +42,10 @@ PLANS = {
             completion_heads=2,
             head_width=256,
             head_out=64,
+            # At the paper's weights, contrast among 8 windows drowns the other terms, and the student barely learns.
+            contrast=0.05,
+            visible=1.0,
+            agreement=1.0,
         ),
         remembered_grid=12,
     ),
@@ -57,7 +61,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "future-only": {"past": 0.0, "agreement": 0.0},
     # Adaptive masking learns from reconstruction, so it goes when that does.
     "alignment-only": {"reconstruction": 0.0, "contrast": 0.0, "adaptive_masking": False},
-    "released-losses": {"contrast": 0.05, "visible": 1.0},
+    "paper-losses": {"contrast": 1.0, "visible": 0.0, "agreement": 20.0},
+    "released-losses": {"contrast": 0.05, "visible": 1.0, "agreement": 20.0},
     "random-masking": {"adaptive_masking": False},
     "no-teacher-prior": {"alpha": 0.0},
     **{f"mask-{percent}": {"mask_ratio": percent / 100} for percent in (50, 70, 75, 80, 85, 90, 95)},
