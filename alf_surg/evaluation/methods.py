@@ -48,7 +48,7 @@ def _ablation(title: str, *changes: dict[str, Any]) -> Method:
 
 
 # The paper's Table 2, as its section 3.2 describes it: each part is added without, then with, video-text matching.
-VISUAL_ONLY = {"use_atomic_prototypes": False}
+VISUAL_ONLY = {"use_atomic_prototypes": False, "use_attention": False, "use_presence": False}
 CLASS_MATCH_ONLY = {"use_atomic_matching": False}
 NO_VIDEO_TEXT = {"video_text_weight": 0}
 NO_EXCLUSION = {"exclusion_weight": 0}

@@ -12,6 +12,7 @@ from torch.nn.functional import affine_grid, grid_sample
 
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.recording import Recording
+from alf_surg.embedding.fast.processor import has_bf16
 from alf_surg.evaluation.task import Frame, Task
 from alf_surg.training.loop import Batch
 from alf_surg.video.frames import frames_at
@@ -50,8 +51,11 @@ class Pictures:
 
 
 def uses_bf16(task: Task) -> bool:
-    """An encoder is trained in bf16 wherever it would not be run frozen in fp32."""
-    return task.open_embedder().precision != "fp32"
+    """An encoder is trained in bf16 if the device has it, unless it would be run frozen in fp32."""
+    embedder = task.open_embedder()
+    if embedder.precision == "fp32" or embedder.device.type not in ("cpu", "cuda"):
+        return False
+    return has_bf16() if embedder.device.type == "cpu" else torch.cuda.is_bf16_supported(including_emulation=False)
 
 
 @torch.no_grad()
