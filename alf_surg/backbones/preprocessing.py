@@ -37,7 +37,7 @@ class Preprocessing:
         """What the model sees of a picture."""
         picture = crop_margins(picture) if self.cut_margins else picture
         # A channels-last uint8 tensor takes torch's vectorised kernel, which matches Pillow to a grey level.
-        pixels = torch.from_numpy(np.require(picture, requirements="CW"))[None].permute(0, 3, 1, 2)
+        pixels = torch.from_numpy(np.require(picture, requirements=["C", "W"]))[None].permute(0, 3, 1, 2)
         height, width = self._resized(*picture.shape[:2])
         resized = interpolate(pixels, (height, width), mode=self.interpolation, antialias=True)
         top, left = (height - self.crop[0]) // 2, (width - self.crop[1]) // 2

@@ -19,6 +19,8 @@ from alf_surg.backbones.preprocessing import Preprocessing
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.models.quiet import quietly
 
+_NO_CODE: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
+
 
 class PairedImageTower(nn.Module):
     """The image half of a model that embeds pictures and texts in one space."""
@@ -96,7 +98,7 @@ class PretrainedBackbone(Backbone):
     def _config(self) -> Any:
         with loading(self.folder, "config"):
             config = transformers.AutoConfig.from_pretrained(self.folder, **_NO_CODE)
-            model = transformers.MODEL_MAPPING[type(config)]
+            model: Any = transformers.MODEL_MAPPING[type(config)]
         paired = hasattr(model, "get_image_features") and hasattr(model, "get_text_features")
         if not (paired if self.has_text else model.main_input_name == "pixel_values"):
             raise AlfSurgError(f"{self.folder}: a {config.model_type} model, which does not embed pictures.")
@@ -116,9 +118,6 @@ class PretrainedBackbone(Backbone):
         if report["missing_keys"]:
             model.pooler = None  # a classifier's checkpoint has no pooler, and a random one would change with each load
         return model
-
-
-_NO_CODE = {"trust_remote_code": False, "local_files_only": True}
 
 
 @contextmanager

@@ -46,8 +46,9 @@ class VideoFile:
 
     @property
     def rate(self) -> float | None:
-        rate = self.stream.average_rate or self.stream.guessed_rate
-        return float(rate) if rate else None
+        """Frames a second. Some containers report their clock's rate in its place, which is never this low."""
+        rates = self.stream.average_rate, self.stream.guessed_rate
+        return next((float(rate) for rate in rates if rate and rate < 1000), None)
 
     def start_of(self, packet: av.Packet) -> float:
         return self.seconds(packet.pts or 0)
@@ -143,7 +144,8 @@ def _video_stream(container: InputContainer, path: Path) -> av.VideoStream:
 def _origin(container: InputContainer, stream: av.VideoStream, tick: float) -> int:
     """The first picture's timestamp, unless the sound starts so much earlier that a player's clock shows it."""
     first_picture = stream.start_time or 0
-    sounds = [sound.start_time * sound.time_base for sound in container.streams.audio if sound.start_time is not None]
+    timed = (sound for sound in container.streams.audio if sound.start_time is not None)
+    sounds = [(sound.start_time or 0) * (sound.time_base or 0) for sound in timed]
     first_sound = min((round(start / tick) for start in sounds), default=first_picture)
     return first_sound if (first_picture - first_sound) * tick > 1 else first_picture
 

@@ -1,6 +1,7 @@
 """A decoded frame as a player would show it."""
 
 from fractions import Fraction
+from functools import lru_cache
 
 import av
 import numpy as np
@@ -31,11 +32,12 @@ class Screen:
         stretched = pixel_shape and 1 / 4 <= pixel_shape <= 4 and abs(pixel_shape - 1) > 0.01
         self._stretch = float(pixel_shape) if pixel_shape and stretched else 1.0
         self._converter = VideoReformatter()
+        self._field_filter = lru_cache(maxsize=1)(_field_filter)
 
     def show(self, frame: av.VideoFrame) -> Picture:
-        high_range = frame.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+        high_range = frame.color_trc == ColorTrc.SMPTE2084  # the other kind, HLG, is made to be shown as it is
         converted = self._converter.reformat(
-            _one_field(frame) if frame.interlaced_frame else frame,
+            self._one_field(frame) if frame.interlaced_frame else frame,
             width=round(frame.width * self._stretch),
             height=frame.height,
             format="rgb24",
@@ -45,14 +47,18 @@ class Screen:
         )
         return np.ascontiguousarray(_upright(converted.to_ndarray(), frame))
 
+    def _one_field(self, frame: av.VideoFrame) -> av.VideoFrame:
+        """Every other line. The two fields were filmed at different moments, so together they comb whatever moves."""
+        graph = self._field_filter(frame.width, frame.height, frame.format.name)
+        graph.vpush(frame)
+        return graph.vpull()
 
-def _one_field(frame: av.VideoFrame) -> av.VideoFrame:
-    """Every other line. The two fields were filmed at different moments, so together they comb whatever moves."""
+
+def _field_filter(width: int, height: int, pixel_format: str) -> av.filter.Graph:
     graph = av.filter.Graph()
-    source = graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1))
+    source = graph.add_buffer(width=width, height=height, format=av.VideoFormat(pixel_format), time_base=Fraction(1))
     graph.link_nodes(source, graph.add("field", "top"), graph.add("buffersink")).configure()
-    graph.vpush(frame)
-    return graph.vpull()
+    return graph
 
 
 def _upright(picture: np.ndarray, frame: av.VideoFrame) -> Picture:

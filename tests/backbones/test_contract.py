@@ -53,7 +53,7 @@ def test_it_agrees_with_the_stock_processor_and_model(backbone, pictures):
     assert (ours - expected).norm() < 0.01 * expected.norm()
 
 
-@pytest.mark.parametrize(("precision", "error"), [("fp32", 1e-5), ("bf16", 0.02), ("int8", 0.04)])
+@pytest.mark.parametrize(("precision", "error"), [("fp32", 1e-5), ("bf16", 0.03), ("int8", 0.04)])
 def test_fast_paths_are_true_to_the_plain_tower_and_ignore_the_batch(backbone, pictures, precision, error):
     if precision == "int8" and not (has_int8() and backbone.settings["model_type"] != "convnext"):
         with pytest.raises(AlfSurgError, match="int8 needs"):

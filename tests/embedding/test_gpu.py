@@ -30,7 +30,7 @@ def test_cuda_agrees_with_the_cpu_and_ignores_the_batch(base, operation, tmp_pat
 
 
 def test_the_gpus_batching_and_mixed_precision_run_on_a_cpu_too(embedder, operation, monkeypatch):
-    monkeypatch.setattr(accelerate, "has_onednn", lambda: False)
+    monkeypatch.setattr(accelerate, "has_bf16", lambda: False)
     pictures = [picture for _, picture in read_frames(operation, 0.5)]
     views = [embedder.backbone.preprocessing.view(picture) for picture in pictures]
     vectors = FrozenBackbone(embedder.backbone, "bf16", torch.device("cpu"))._in_batches(views)

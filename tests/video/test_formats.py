@@ -94,6 +94,18 @@ def test_a_frame_stays_on_screen_through_a_pause(tmp_path):
     assert [number_of(picture) for _, picture in read_frames(path)] == [0, 25, 29, 29, 100, 125]
 
 
+@pytest.mark.parametrize(("late", "expected"), [(10, [0, 25]), (50, [0, 0, 0, 25])])
+def test_sound_that_starts_well_before_the_pictures_sets_the_clock(tmp_path, late, expected):
+    def add_sound(video):
+        sound = video.container.add_stream("pcm_s16le", 8000, layout="mono")
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.int16), "s16", "mono")
+        silence.sample_rate, silence.pts = 8000, 0
+        video.container.mux(sound.encode(silence))
+
+    path = write_clip(tmp_path / "op.mkv", 50, late=late, setup=add_sound)
+    assert [number_of(picture) for _, picture in read_frames(path)] == expected
+
+
 def test_ntsc_rates_do_not_drift(tmp_path):
     path = write_clip(tmp_path / "op.mkv", 1200, rate=Fraction(30000, 1001), options={"preset": "ultrafast"})
     assert [number_of(picture) for _, picture in read_frames(path, 0.1)] == [0, 299, 599, 899, 1198]
@@ -113,6 +125,12 @@ def test_the_rotation_flag_is_obeyed(tmp_path, degrees, mirrored):
     expected = np.rot90(every_frame(path)[0], degrees // 90)  # both count anticlockwise
     ((_, picture),) = read_frames(path)
     assert np.array_equal(picture, expected[:, ::-1] if mirrored else expected)
+
+
+def test_a_dv_tape_has_its_rate_and_shape(tmp_path):
+    recording = find_recording(write_clip(tmp_path / "op.dv", 5, codec="dvvideo", draw=lambda n: numbered(n, 720, 576)))
+    ((_, picture),) = frames_at(recording, [0.12])
+    assert (recording.rate, picture.shape, number_of(picture)) == (25, (576, 768, 3), 3)
 
 
 def test_pixels_are_made_square(tmp_path):
@@ -148,7 +166,7 @@ def test_colours_follow_the_files_matrix_and_range(tmp_path, matrix, levels):
 
 
 def test_high_dynamic_range_is_mapped_to_an_ordinary_screen(tmp_path):
-    options = {"x264-params": "colorprim=bt2020:transfer=arib-std-b67:colormatrix=bt2020nc"}
+    options = {"x264-params": "colorprim=bt2020:transfer=smpte2084:colormatrix=bt2020nc"}
     path = write_clip(tmp_path / "op.mov", [5], pixels="yuv420p10le", options=options)
     ((_, picture),) = read_frames(path)
     assert number_of(picture) == 5

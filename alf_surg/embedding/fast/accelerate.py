@@ -36,7 +36,8 @@ class Autocast(nn.Module):
 def accelerated(tower: nn.Module, precision: str, device: torch.device, pool: Executor) -> nn.Module:
     """Takes the tower apart. On a CPU the result takes one frame a call."""
     tower.requires_grad_(False)
-    ours = device.type == "cpu" and precision != "fp16" and has_onednn()
+    supported = {"fp32": has_onednn(), "bf16": has_bf16(), "int8": True, "fp16": False}
+    ours = device.type == "cpu" and supported[precision]
     if ours and (_replace_blocks(tower, precision, pool) or _replace_resnet(tower, precision)):
         return tower
     for module in tower.to(device).modules():

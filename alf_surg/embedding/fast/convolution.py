@@ -23,7 +23,7 @@ class FloatConvolution:
         self.geometry = layer.padding, layer.stride, layer.dilation, layer.groups
         weight = layer.weight.to(dtype, memory_format=torch.channels_last)
         self.weight = torch.ops.mkldnn._reorder_convolution_weight(weight, *self.geometry, input_shape)
-        self.bias = layer.bias.to(dtype)
+        self.bias = None if layer.bias is None else layer.bias.to(dtype)
 
     def __call__(self, inputs: Maps, relu: bool = True, plus: Maps | None = None) -> Maps:
         operands = inputs.to(self.dtype), self.weight, self.bias, *self.geometry
