@@ -85,24 +85,22 @@ def finetune(
     batch_size = batch_size or defaults.batch_size
     steps = steps or defaults.steps(len(job.data["train"]), batch_size * accumulate * accelerator.num_processes)
     bf16 = session.wants_bf16(precision, accelerator)
-    recipe = Recipe(
-        steps, learning_rate or defaults.learning_rate, **SCHEDULE, accumulate=accumulate, bf16=bf16, seed=seed
-    )
+    rate = learning_rate or defaults.learning_rate
+    recipe = Recipe(steps, rate, **SCHEDULE, accumulate=accumulate, bf16=bf16, seed=seed)
+    input_size = input_size or defaults.input_size or student.config.image_size
     torch.manual_seed(seed)
-    model = kind.model_class.from_encoder(
-        student, job.labels, input_size or defaults.input_size or student.config.image_size
-    )
+    model = kind.model_class.from_encoder(student, job.labels, input_size)
 
     settings = session.settings_of(recipe, batch_size, accelerator) | {
         "task": task,
         "data": job.fingerprint,
         "encoder": session.weights_hash(student),
-        "input_size": model.config.input_size,
+        "input_size": input_size,
     }
     with session.tracked(accelerator, settings):
         history = train(
             model,
-            partial(job.batch, model.config.input_size, batch_size, (seed, accelerator.process_index)),
+            partial(job.batch, input_size, batch_size, (seed, accelerator.process_index)),
             recipe,
             accelerator=accelerator,
             checkpoint=Checkpoint(out / FILE_NAME, settings, save_every, resume=not overwrite),

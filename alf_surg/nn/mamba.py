@@ -10,6 +10,7 @@ from torch.nn.functional import silu, softplus
 
 from alf_surg.functional.convolution import causal_convolution
 from alf_surg.functional.scan.selective import selective_scan
+from alf_surg.nn.projection import Projection
 
 FIRST_STEPS = (0.001, 0.1)
 """The range of `delta` before training, as in Mamba."""
@@ -64,9 +65,9 @@ class MambaMixer(nn.Module):
         super().__init__()
         channels = expand * width
         self.sizes = channels, states, taps, math.ceil(width / 16)
-        self.in_proj = nn.Linear(width, 2 * channels, bias=False)
+        self.in_proj = Projection(width, 2 * channels, bias=False)
         self.conv1d, self.x_proj, self.dt_proj, self.A_log, self.D = _Direction.empty(*self.sizes)
-        self.out_proj = nn.Linear(channels, width, bias=False)
+        self.out_proj = Projection(channels, width, bias=False)
         self._forwards.reset()
 
     @property

@@ -14,6 +14,7 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.functional.patches import sinusoid
 from alf_surg.models.fprl.configuration import EndoMambaConfig, VideoMambaConfig
 from alf_surg.nn import BidirectionalMambaMixer, MambaMixer
+from alf_surg.nn.projection import Projection
 
 SIZES = {"image_size": 16, "patch_size": 4, "hidden_size": 16, "num_hidden_layers": 4}
 
@@ -42,6 +43,14 @@ def test_a_mixer_is_transformers_mixer_in_values_and_gradients():
     sum(output.square().mean() for output in outputs).backward()
     for name, parameter in ours.named_parameters():
         torch.testing.assert_close(parameter.grad, theirs.get_parameter(name).grad, rtol=1e-3, atol=1e-4)
+
+
+def test_a_projection_is_a_linear_layer_in_values_and_gradients(monkeypatch):
+    monkeypatch.setattr("alf_surg.nn.projection.HAS_WIDE_ONEDNN", True)
+    layer, tokens = Projection(384, 768), torch.randn(2, 70, 384, requires_grad=True)
+    outputs = layer(tokens), torch.nn.functional.linear(tokens, layer.weight, layer.bias)
+    found, wanted = ([y, *torch.autograd.grad(y.sin().sum(), [tokens, *layer.parameters()])] for y in outputs)
+    torch.testing.assert_close(found, wanted, rtol=1e-4, atol=1e-4)
 
 
 def test_two_directions_are_the_sum_of_two_of_theirs():
