@@ -1,9 +1,11 @@
 from .api.finetune import finetune as finetune
 from .api.fit import fit as fit
+from .api.live import LiveRecognizer as LiveRecognizer
 from .api.predict import predict as predict
 from .api.pretrain import pretrain as pretrain
 from .api.recognize import recognize as recognize
 from .api.score import score as score
+from .api.suggest import suggest as suggest
 from .core.errors import AlfSurgError as AlfSurgError
 from .core.procedure import Procedure as Procedure
 from .core.recording import Recording as Recording

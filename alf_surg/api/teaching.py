@@ -1,16 +1,26 @@
-"""What a user hands to `fit`, read and checked before any model is loaded."""
+"""What a user hands to `fit`: read and checked before any model is loaded, then embedded."""
 
 import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+from accelerate import Accelerator
+
 from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.procedure import Procedure
+from alf_surg.core.progress import Progress, silent
 from alf_surg.core.recording import Recording
-from alf_surg.core.timeline import Timeline
+from alf_surg.core.timeline import Timeline, sample_times
+from alf_surg.data.operations import Operation
+from alf_surg.data.shots import plan_shots
+from alf_surg.embedding.embedder import Embedder
+from alf_surg.embedding.sharing import my_share
+from alf_surg.inference.refine import coarse_times
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.read import read_labels
+from alf_surg.models.alf_surg.configuration import AlfSurgConfig
 from alf_surg.video.find import Videos, find_recordings
 
 Labels = str | os.PathLike[str] | Mapping[str, Timeline]
@@ -52,6 +62,38 @@ def taught_procedure(lesson: Lesson, source: object) -> Procedure:
     if missing := [name for name in lesson.procedure.names if name not in shown]:
         warn(f"Left out, since the labels have no example: {', '.join(missing)}.")
     return lesson.procedure.keep(shown)
+
+
+def embed_lesson(
+    lesson: Lesson,
+    embedder: Embedder,
+    config: AlfSurgConfig,
+    shot_limit: int | None,
+    dense: bool,
+    accelerator: Accelerator | None = None,
+    progress: Progress = silent,
+) -> list[Operation]:
+    """Embed the shots and, for the workflow method, a coarse pass. An `accelerator`'s processes share the work."""
+    wanted: dict[str, list[np.ndarray]] = {recording.name: [] for recording in lesson.recordings}
+    for shots in plan_shots(lesson.labels, config.phases, config.fps, config.chunk_frames, shot_limit):
+        for shot in shots:
+            wanted[shot.video].append(shot.times)
+    for recording in lesson.recordings if config.method == "workflow" else ():
+        wanted[recording.name].append((sample_times if dense else coarse_times)(recording.duration, config.fps))
+    times = {name: np.unique(np.concatenate(parts)) for name, parts in wanted.items() if parts}
+
+    if accelerator is not None and accelerator.num_processes > 1:
+        for recording in my_share([one for one in lesson.recordings if one.name in times]):
+            embedder.embed(recording, times[recording.name], progress)
+        accelerator.wait_for_everyone()
+    operations, total, done = [], sum(map(len, times.values())), 0
+    for recording, labels in zip(lesson.recordings, lesson.labels, strict=True):
+        if recording.name in times:
+            progress("All recordings", done, total)
+            operations.append(Operation(embedder.embed(recording, times[recording.name], progress), labels))
+            done += len(times[recording.name])
+    progress("All recordings", total, total)
+    return operations
 
 
 def _checked(

@@ -1,6 +1,10 @@
 """A recording as fitting sees it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
 
 from alf_surg.core.timeline import Timeline
 from alf_surg.embedding.embeddings import Embeddings
@@ -12,3 +16,7 @@ class Operation:
 
     embeddings: Embeddings
     labels: Timeline
+
+    def frame_labels(self, phases: Sequence[str]) -> NDArray[np.int64]:
+        """The index of each embedded frame's phase, or `UNLABELLED`."""
+        return self.labels.indices_at(self.embeddings.times, phases)

@@ -45,13 +45,14 @@ def plan_shots(
 def gather_shots(operations: Iterable[Operation], planned: list[list[Shot]], chunk_frames: int) -> Shots:
     """Look up the planned shots' embeddings. Blank frames are left out, unless a phase has nothing else."""
     embeddings = {operation.labels.video: operation.embeddings for operation in operations}
+    dim = next(iter(embeddings.values())).vectors.shape[1]
     frames, counts = [], []
     for shots in planned:
         found = [(shot.video, frames_on_screen(embeddings[shot.video].times, shot.times)) for shot in shots]
         shown = [(video, rows[~embeddings[video].blank[rows]]) for video, rows in found]
         kept = [(video, rows) for video, rows in shown if len(rows)] or found
         chunks = [embeddings[video].vectors[rows[spread(len(rows), chunk_frames)]] for video, rows in kept]
-        frames.append(torch.stack(chunks))
+        frames.append(torch.stack(chunks) if chunks else torch.empty(0, chunk_frames, dim))
         counts.append(len({video for video, _ in kept}))
     mask = pad_sequence([torch.ones(len(chunks), dtype=torch.bool) for chunks in frames], batch_first=True)
     return Shots(pad_sequence(frames, batch_first=True), mask, counts)

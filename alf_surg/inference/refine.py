@@ -7,20 +7,16 @@ from numpy.typing import NDArray
 
 from alf_surg.core.timeline import sample_times
 from alf_surg.inference.segments import Decision
+from alf_surg.workflow.cells import stride
 
-COARSE_SECONDS = 4.0
-"""Frames closer than this show much the same, and the briefest phases still get several."""
-MIN_COARSE_FRAMES = 120
-"""A short recording is cheap, and may have short phases, so its coarse pass is finer."""
 MAX_ROUNDS = 4
 
 Times = NDArray[np.float64]
 
 
 def coarse_times(duration: float, fps: float) -> Times:
-    """Every few of the sampling times."""
-    times = sample_times(duration, fps)
-    return times[:: max(1, min(int(COARSE_SECONDS * fps), len(times) // MIN_COARSE_FRAMES))]
+    """One of the sampling times for each of the decoder's cells."""
+    return sample_times(duration, fps)[:: stride(1 / fps, duration)]
 
 
 def refine(duration: float, fps: float, decide: Callable[[Times], Decision]) -> tuple[Times, Decision]:

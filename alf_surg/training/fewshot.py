@@ -1,5 +1,6 @@
 """Fitting ALF-Surg to one site's shots."""
 
+import copy
 from collections.abc import Callable, Sequence
 
 import torch
@@ -13,6 +14,7 @@ from alf_surg.data.shots import Shots, gather_shots, plan_shots
 from alf_surg.models.alf_surg.configuration import AlfSurgConfig
 from alf_surg.models.alf_surg.modeling import AlfSurgForPhaseRecognition
 from alf_surg.training.loop import Recipe, train
+from alf_surg.training.site import train_site
 
 RECIPE = Recipe(steps=150, learning_rate=1e-4)
 SHOTS_AT_ONCE = 64
@@ -32,12 +34,28 @@ def train_adapter(
     progress: Progress = silent,
 ) -> AlfSurgForPhaseRecognition:
     """Fit an adapter on embedded operations, which must show each of the config's phases."""
-    planned = plan_shots((op.labels for op in operations), config.phases, config.fps, config.chunk_frames, shot_limit)
-    shots = gather_shots(operations, planned, config.chunk_frames)
+    shots = _shots(config, operations, shot_limit)
     model = new_adapter(config, embed_texts, seed)
     generator = torch.Generator().manual_seed(seed + (accelerator.process_index if accelerator else 0))
     train(model, lambda _: sample_episode(shots, generator), recipe, accelerator=accelerator, progress=progress)
     add_shots(model, shots)
+    if model.workflow:
+        model.workflow.keep(train_site(operations, config.get_procedure(), progress=progress))
+    return model
+
+
+def extend_adapter(
+    model: AlfSurgForPhaseRecognition,
+    operations: Sequence[Operation],
+    *,
+    shot_limit: int | None = None,
+    progress: Progress = silent,
+) -> AlfSurgForPhaseRecognition:
+    """A copy of an adapter with another site's shots added. Its weights stay, since its sums were made with them."""
+    model = copy.deepcopy(model)
+    add_shots(model, _shots(model.config, operations, shot_limit))
+    if model.workflow:
+        model.workflow.keep(train_site(operations, model.config.get_procedure(), model.workflow(), progress))
     return model
 
 
@@ -61,3 +79,8 @@ def add_shots(model: AlfSurgForPhaseRecognition, shots: Shots) -> None:
     before = model.config.operations or [0] * len(shots.operations)
     model.config.operations = [old + new for old, new in zip(before, shots.operations, strict=True)]
     model.config.shots = model.support().shots.int().tolist()
+
+
+def _shots(config: AlfSurgConfig, operations: Sequence[Operation], limit: int | None) -> Shots:
+    planned = plan_shots((op.labels for op in operations), config.phases, config.fps, config.chunk_frames, limit)
+    return gather_shots(operations, planned, config.chunk_frames)

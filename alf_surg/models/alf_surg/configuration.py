@@ -12,6 +12,7 @@ from alf_surg.core.procedure import Procedure
 FORMAT_VERSION = 1
 METHODS = ("workflow", "paper")
 GATES = ("gate1", "gate2", "gate3", "gate4")
+LIMITS = {"fps": 1000, "chunk_frames": 256, "dim": 8192}
 WEAK_F1 = 60
 
 
@@ -63,8 +64,9 @@ class AlfSurgConfig(PreTrainedConfig):
     def validate_settings(self) -> None:
         if self.method not in METHODS:
             raise ValueError(f"method is {self.method!r}, not one of {', '.join(METHODS)}")
-        if not (self.fps > 0 and self.chunk_frames > 0 and self.dim > 0):
-            raise ValueError("fps, chunk_frames and dim must be above zero")
+        for name, most in LIMITS.items():
+            if not 0 < getattr(self, name) <= most:
+                raise ValueError(f"{name} must be above 0 and at most {most}")
         if any(gate not in GATES or not 0 <= value <= 1 for gate, value in self.fixed_gates.items()):
             raise ValueError(f"fixed_gates maps {', '.join(GATES)} to values from 0 to 1")
 
@@ -88,7 +90,7 @@ class AlfSurgConfig(PreTrainedConfig):
     def outlook(self) -> str:
         """The estimate in words."""
         if not self.estimate:
-            return "Too few labels to say how well this will do. That takes every phase in at least two recordings."
+            return "Too few labels to say how well this will do. That takes most phases in at least two recordings."
         scores = zip(self.phases, self.estimate["phase_f1"], strict=True)
         weak = [phase for phase, f1 in scores if f1 is not None and f1 < WEAK_F1]
         return (

@@ -18,6 +18,7 @@ from alf_surg.nn.fusion import AtomicFusion, Fused, Scale
 from alf_surg.nn.gating import FixedGate
 from alf_surg.nn.matching import MultiLevelMatcher
 from alf_surg.nn.prototypes import PrototypeBuilder, SupportMemory
+from alf_surg.nn.site import SiteMemory
 
 
 @dataclass
@@ -56,6 +57,7 @@ class AlfSurgForPhaseRecognition(AlfSurgPreTrainedModel):
         self.prototypes = PrototypeBuilder(gate1, gate2)
         self.matcher = MultiLevelMatcher(gate3, gate4)
         self.text_scale = Scale()
+        self.workflow = SiteMemory(phases, dim) if config.method == "workflow" else None
         self.post_init()
 
     @property
@@ -79,7 +81,7 @@ class AlfSurgForPhaseRecognition(AlfSurgPreTrainedModel):
         return support_sums(fused.chunks, fused.atoms, fused.attention, fused.presence, mask)
 
     def require_fitted(self) -> None:
-        if not self.support().shots.all():
+        if not self.support().shots.all() or (self.workflow and not self.workflow.get_buffer("seconds")):
             raise AlfSurgError("This adapter has not been fitted, so it cannot predict. Make one with `fit`.")
 
     def forward(

@@ -1,0 +1,37 @@
+"""Deciding a finished recording with the whole-operation model."""
+
+import numpy as np
+
+from alf_surg.embedding.embeddings import Embeddings
+from alf_surg.inference.segments import Decision, frame_edges
+from alf_surg.workflow.cells import Cells
+from alf_surg.workflow.familiarity import STRANGE_FRAME, has_stalled, is_unfamiliar, strangeness
+from alf_surg.workflow.offline import Observed, decode, read
+from alf_surg.workflow.site import Site
+
+OUT_OF_PLACE = 0.2
+"""The confidence that a phase loses at a moment when order and length alone would never put it."""
+
+
+def decide_whole(site: Site, embeddings: Embeddings) -> Decision:
+    vectors, chance = embeddings.vectors.numpy(), 1 / len(site.shares)
+    edges, cells = frame_edges(embeddings.times, embeddings.duration), Cells.over(embeddings.times, embeddings.duration)
+    shown = ~embeddings.blank | bool(site.shows_blank)
+    distances = strangeness(vectors, site.centre + site.means, float(site.variance))
+    usable, scores = shown & (distances < STRANGE_FRAME), site.score(vectors)
+    if not usable.any():
+        return Decision(edges, np.full(len(scores), site.shares.argmax()), np.full(len(scores), chance), True)
+
+    observed = Observed(*cells.pool(scores, usable), cells.seconds)
+    far, seen = cells.pool(distances[:, None], shown)
+    views = cells.pool(vectors, usable)[0][observed.usable]
+    if is_unfamiliar(far[seen]) or has_stalled(views, cells.seconds, float(site.variance), float(site.seconds)):
+        choice = read(observed, site, whole=False).beliefs.argmax(1)[cells.of_frame]
+        return Decision(edges, choice, np.full(len(choice), chance), unfamiliar=True)
+
+    reading = decode(observed, site)
+    choice = cells.place(reading.beliefs.argmax(1), reading.correct(scores) * usable[:, None])
+    in_place = reading.expected / reading.expected.max(1, keepdims=True)
+    doubt = OUT_OF_PLACE * (1 - in_place) * min(1, reading.clarity.noise / reading.clarity.signal**2 / 4)
+    confidence = (reading.beliefs * (1 - doubt))[cells.of_frame, choice]
+    return Decision(edges, choice, np.where(shown & ~usable, np.minimum(confidence, chance), confidence))

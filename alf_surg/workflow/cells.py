@@ -1,0 +1,57 @@
+"""Frames come at any rate, and unevenly. Decoding works on equal cells of a few seconds."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from alf_surg.core.timeline import runs
+from alf_surg.workflow.arrays import Flags, Floats, Indices
+
+CELL_SECONDS = 4.0
+"""Frames closer than this show much the same, and the briefest phases still get several cells."""
+MIN_CELLS = 120
+"""A short recording may have short phases, so its cells are shorter."""
+
+
+class Cells(NamedTuple):
+    seconds: float
+    of_frame: Indices
+    """The cell that each frame lies in."""
+
+    @classmethod
+    def over(cls, times: Floats, duration: float) -> "Cells":
+        """Cells that are a whole number of the frames' usual spacing long."""
+        spacing = float(np.median(np.diff(times))) if len(times) > 1 else CELL_SECONDS
+        seconds = spacing * stride(spacing, duration)
+        return cls(seconds, ((times - times[0]) / seconds + 1e-3).astype(np.int64))
+
+    @property
+    def size(self) -> int:
+        return int(self.of_frame[-1]) + 1
+
+    def pool(self, values: Floats, usable: Flags) -> tuple[Floats, Flags]:
+        """Each cell's mean over its usable frames, and whether it has any."""
+        cells, firsts, counts = np.unique(self.of_frame[usable], return_index=True, return_counts=True)
+        pooled, filled = np.zeros((self.size, values.shape[1]), values.dtype), np.zeros(self.size, bool)
+        if len(cells):
+            pooled[cells], filled[cells] = np.add.reduceat(values[usable], firsts) / counts[:, None], True
+        return pooled, filled
+
+    def place(self, choice: Indices, scores: Floats) -> Indices:
+        """Each frame's phase from its cell's. A change moves to the best frame of the two cells that it parts."""
+        placed = choice[self.of_frame]
+        for (first, change), (_, past) in pairwise(runs(placed)):
+            cells = self.of_frame[change - 1], self.of_frame[change] + 1
+            low, high = np.searchsorted(self.of_frame, cells).clip(first + 1, past - 1)
+            if high - low > 2:  # with one frame a cell, the decoder has placed it already
+                before, after = choice[self.of_frame[[change - 1, change]]]
+                gain = np.concatenate([[0], np.cumsum(scores[low:high, before] - scores[low:high, after])])
+                best = low + int(np.argmax(gain - 1e-9 * np.abs(np.arange(low, high + 1) - change)))
+                placed[low:best], placed[best:high] = before, after
+        return placed
+
+
+def stride(spacing: float, duration: float) -> int:
+    """How many frames of this spacing make one cell."""
+    return max(1, int(min(CELL_SECONDS, duration / MIN_CELLS) / spacing + 1e-3))

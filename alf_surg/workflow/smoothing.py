@@ -1,0 +1,38 @@
+"""The order of phases, for scores from any model."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.ndimage import uniform_filter1d
+
+from alf_surg.core.errors import AlfSurgError
+from alf_surg.workflow.arrays import Floats, Indices
+from alf_surg.workflow.cells import Cells
+from alf_surg.workflow.chain import Chain
+from alf_surg.workflow.evidence import DRIFT_SECONDS, measure_clarity, to_evidence
+from alf_surg.workflow.offline import PASSES, Observed
+from alf_surg.workflow.order import Order
+
+CUT = 0.1
+"""Nothing is known of these recordings, so any may start late or end early."""
+
+
+def smooth(scores: ArrayLike, times: ArrayLike, order: Order) -> tuple[Indices, Floats]:
+    """Each frame's phase and the belief in it, from `frames phases` logits on any scale and the frames' seconds.
+
+    How much the scores prove is measured on the scores themselves, so there is nothing to tune.
+    """
+    values, seconds, phases = np.asarray(scores, float), np.asarray(times, float), len(order.start)
+    if values.shape != (len(seconds), phases) or not np.isfinite(values).all() or (np.diff(seconds) <= 0).any():
+        raise AlfSurgError(f"Scores must be finite, one row of {phases} for each time, and the times must rise.")
+    cells = Cells.over(seconds, seconds[-1] - seconds[0])
+    pooled, filled = cells.pool(values, np.ones(len(values), bool))
+    observed = Observed(pooled, filled, cells.seconds)
+    chain = Chain(order, np.full(phases, observed.duration / phases), CUT)
+
+    window = max(1, min(round(DRIFT_SECONDS / cells.seconds), cells.size // 16))
+    beliefs = np.eye(phases)[uniform_filter1d(pooled, window, axis=0).argmax(1)]
+    for _ in range(PASSES):
+        clarity = measure_clarity(pooled[filled], beliefs[filled], cells.seconds)
+        beliefs, _ = observed.decode(to_evidence(pooled, clarity, cells.seconds)[:, None], chain)
+    choice = cells.place(beliefs.argmax(1), values)
+    return choice, beliefs[cells.of_frame, choice]
