@@ -28,6 +28,7 @@ def fit_adapter(
         has_text=embedder.has_text,
         **settings,
     )
-    operations = task.operations(task.embed, unlabelled=method == "workflow")
-    recipe = RECIPE if trained else replace(RECIPE, steps=0)
+    operations = task.operations(unlabelled=method == "workflow")
+    # The whole-operation model decides without ALF-Surg's weights, so its scores need no training of them.
+    recipe = RECIPE if trained and method == "paper" else replace(RECIPE, steps=0)
     return train_adapter(config, operations, embedder.embed_texts, seed=task.seed, recipe=recipe)

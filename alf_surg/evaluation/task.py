@@ -79,11 +79,11 @@ class Task:
             for time in shot.times.tolist()
         ]
 
-    def operations(self, embed: Callable[[Recording], Embeddings], *, unlabelled: bool) -> list[Operation]:
+    def operations(self, *, unlabelled: bool) -> list[Operation]:
         """The training operations that have shots and, if asked, the others too."""
         labels = as_timelines(self.labels)
         names = [name for name in self.training if unlabelled or name in labels]
-        return [Operation(embed(self.recordings[name]), labels.get(name, Timeline(name, ()))) for name in names]
+        return [Operation(self.embed(self.recordings[name]), labels.get(name, Timeline(name, ()))) for name in names]
 
     def texts(self) -> torch.Tensor:
         return self.open_embedder().embed_texts([phase.text for phase in self.procedure.phases])
