@@ -1,20 +1,27 @@
 """A site adapter from a few labelled stretches."""
 
 import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
 from accelerate import Accelerator
 
-from alf_surg.api.adapter import Adapter, AnyBackbone, as_embedder
-from alf_surg.api.teaching import Labels, read_lesson, taught_procedure
+from alf_surg.api.adapter import Adapter, AnyBackbone, as_embedder, embedder_for, load_adapter
+from alf_surg.api.teaching import Labels, embed_lesson, read_lesson, taught_procedure
+from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.pin import DEFAULT_BACKBONE
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.progress import Progress, silent
+from alf_surg.embedding.embedder import Embedder
+from alf_surg.hub.pull import CONFIG, WEIGHTS
 from alf_surg.labels.options import LabelOptions
-from alf_surg.models.alf_surg.configuration import AlfSurgConfig
+from alf_surg.models.alf_surg.configuration import METHODS, AlfSurgConfig
 from alf_surg.models.alf_surg.modeling import AlfSurgForPhaseRecognition
 from alf_surg.training.estimate import estimate_scores, learner
 from alf_surg.training.fewshot import extend_adapter, train_adapter
 from alf_surg.video.find import Videos
+from alf_surg.video.frames import check_fps
 
 SHOT_LIMIT = 32
 """Shots a phase that the workflow method embeds at the full rate. Its coarse pass learns from all labelled time."""
