@@ -43,5 +43,7 @@ class BuiltIn:
         with self._lock:
             if self._adapter is None:
                 videos, labels, procedure, *_ = self.sample(progress)
-                self._adapter = fit(videos, labels, procedure=procedure, backbone=self.embedder, progress=progress)
+                self._adapter = fit(
+                    videos, labels, procedure=procedure, backbone=self.embedder, estimate=False, progress=progress
+                )
             return self._adapter

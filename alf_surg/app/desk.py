@@ -109,8 +109,6 @@ def panel(value: str = "", **options: Any) -> gr.HTML:
 def _attempt(job: Job, action: Callable[..., str | None], values: Sequence[Any], slow: bool) -> str:
     """Run an action, and return what to tell the visitor. An empty control reaches it as empty text."""
     done = error = None
-    if slow:
-        job.visit.stop.clear()
     with collected_notes() as notes, nullcontext() if slow else job.visit.editing:
         try:
             done = action(job, *("" if value is None else value for value in values))
@@ -121,4 +119,6 @@ def _attempt(job: Job, action: Callable[..., str | None], values: Sequence[Any],
         except Exception:
             logging.getLogger(__name__).exception("%s failed", action.__name__)
             error = "Something went wrong inside alf-surg. Your labels are kept, and the server's log has the details."
+    if slow:
+        job.visit.stop.clear()  # only now, so that a job can be stopped while it waits in the queue
     return render("status", done=done, error=error, notes=map(job.visit.without_paths, dict.fromkeys(notes)))
