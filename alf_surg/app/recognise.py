@@ -11,7 +11,7 @@ from alf_surg.app.desk import Desk, Job, Stopped, Updates, panel, render, visit_
 from alf_surg.app.guards import upload_box
 from alf_surg.app.host import Host
 from alf_surg.app.visit import Visit, Visits
-from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.recording import Recording
 from alf_surg.models.alf_surg.modeling import AlfSurgForPhaseRecognition
 from alf_surg.video.find import find_recording
@@ -37,23 +37,26 @@ def find_shared(job: Job) -> str:
 
 
 def run(job: Job, adapter: str, online: bool) -> None:
-    visit, recording = job.visit, job.visit.recording
-    if recording is None:
+    if (recording := job.visit.recording) is None:
         raise AlfSurgError("Add a recording first.")
-    visit.timeline = None
+    job.visit.timeline = None
     job.progress("Loading the adapter", 0, 1)
-    model = _model(job, adapter.strip())
+    _recognise(job, _model(job, adapter.strip()), recording, online)
+
+
+def run_sample(job: Job) -> str:
+    _show(job, recording := find_recording(job.host.built_in.sample(job.progress).unseen))
+    _recognise(job, job.host.built_in.adapter(job.progress), recording)
+    return "This operation is synthetic. Its adapter was taught from clips of three others, and has not seen it."
+
+
+def _recognise(job: Job, model: AlfSurgForPhaseRecognition, recording: Recording, online: bool = False) -> None:
+    visit = job.visit
     job.host.admit([recording], model.config.fps)
     backbone = job.host.embedder(visit, model.config.pin)
     timeline = recognize(model, recording, online=online, backbone=backbone, progress=job.progress)
     if visit.recording is recording:
         visit.timeline, visit.made_by = timeline, model.config.summary
-
-
-def run_sample(job: Job) -> str:
-    _show(job, find_recording(job.host.built_in.sample(job.progress).unseen))
-    run(job, SAMPLE_ADAPTER, online=False)
-    return "This operation is synthetic. Its adapter was taught from clips of three others, and has not seen it."
 
 
 def _show(job: Job, recording: Recording) -> None:
@@ -63,6 +66,7 @@ def _show(job: Job, recording: Recording) -> None:
 
 def _model(job: Job, name: str) -> AlfSurgForPhaseRecognition:
     if name == SAMPLE_ADAPTER:
+        warn("The sample's adapter knows synthetic video only. On a real recording its phases mean nothing.")
         return job.host.built_in.adapter(job.progress)
     if name == TAUGHT and job.visit.draft.model:
         return job.visit.draft.model

@@ -6,7 +6,7 @@ from alf_surg.app import marks
 from alf_surg.app.built_in import SAMPLE_BACKBONE
 from alf_surg.app.desk import Job
 from alf_surg.app.draft import Draft
-from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.procedure import BUILT_IN, Procedure
 from alf_surg.core.recording import Recording
 from alf_surg.labels.options import LabelOptions
@@ -68,6 +68,8 @@ def upload_labels(job: Job, file: str, rate: float, unit: str, tier: str) -> str
         raise AlfSurgError("Add the recordings first, then their labels.")
     options = LabelOptions(rate or None, unit or None, tier.strip() or None)  # type: ignore[arg-type]
     labels = read_labels(path, list(draft.recordings.values()), draft.procedure, options)
+    if draft.procedure is None:
+        warn("The phases are taken from the file, in no order. A procedure, or an order under Edit the phases, helps.")
     draft.take(labels)
     return f"{path.name}: {sum(len(timeline.segments) for timeline in labels.values())} stretches read."
 

@@ -26,7 +26,13 @@ def environment(*more_templates: Path) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"clock": clock, "percent": "{:.0%}".format, "colours": colours_of, "breakable": breakable}
+    templates.filters |= {
+        "clock": clock,
+        "percent": "{:.0%}".format,
+        "certainty": certainty,
+        "colours": colours_of,
+        "breakable": breakable,
+    }
     templates.globals |= {"version": __version__, "ticks": ticks, "outline": outline, "confidence": mean_confidence}
     return templates
 
@@ -40,6 +46,11 @@ def colours_of(*timelines: Timeline) -> dict[str, str]:
 def breakable(name: str) -> Markup:
     """A name that a narrow column may wrap where its words are run together, as in `ClippingCutting`."""
     return Markup("<wbr>").join(re.split(r"(?<=[a-z])(?=[A-Z])|(?<=_)", name))
+
+
+def certainty(confidence: float | None) -> str:
+    """A confidence in percent, never rounded up to a promise."""
+    return "" if confidence is None else f"{min(confidence, 0.99):.0%}"
 
 
 def ticks(duration: float) -> range:
