@@ -86,6 +86,7 @@ def evaluate(
     ]
     if not runs:
         raise AlfSurgError("Nothing is left to run.")
+    _spare_other_files(Path(out), experiments)
     if process_place()[1] > 1:
         PartialState(cpu=not torch.cuda.is_available(), timeout=SLOWEST_PROCESS)
     outcomes = complete(runs, bench, Path(out))
@@ -97,6 +98,13 @@ def evaluate(
 def _check(kind: str, names: Iterable[str], known: Iterable[str]) -> None:
     if unknown := [name for name in names if name not in known]:
         raise AlfSurgError(f"{unknown[0]}: no such {kind}. Choose from {', '.join(known)}.")
+
+
+def _spare_other_files(out: Path, names: Iterable[str]) -> None:
+    """Tables are rewritten freely, but only in a folder that `evaluate` has written to before."""
+    clashes = [path for name in names for path in out.glob(f"{name}.*")]
+    if clashes and not (out / "runs").is_dir():
+        raise AlfSurgError(f"{clashes[0]}: was not written by `evaluate`, and could be replaced. Choose another --out.")
 
 
 def _changed(experiment: Experiment, changes: dict[str, Sequence], skip: Sequence[str]) -> Experiment:

@@ -53,8 +53,10 @@ def _embed(runs: Iterable[Run], bench: Bench) -> Iterable[str]:
 def _carry_out(runs: Sequence[Run], bench: Bench, out: Path) -> Iterable[tuple[str, Outcome]]:
     for done, run in enumerate(runs):
         bench.progress("Runs", done, len(runs))
-        setup, outcome = bench.setup(run), bench.carry_out(run)
-        save_outcome(out / file_name(setup), setup, outcome)
+        setup = bench.setup(run)
+        if not (outcome := load_outcome(out / file_name(setup))):  # another command may have made it meanwhile
+            outcome = bench.carry_out(run)
+            save_outcome(out / file_name(setup), setup, outcome)
         yield file_name(setup), outcome
     bench.progress("Runs", len(runs), len(runs))
 

@@ -158,6 +158,11 @@ def test_a_mistake_is_named_before_any_run(cli, words, tmp_path, more, cause):
     assert cause in done.err
 
 
+def test_someone_elses_results_are_not_replaced(cli, words, tmp_path):
+    (tmp_path / "results.md").write_text("mine")
+    assert (cli(*words, "--out", tmp_path).status, (tmp_path / "results.md").read_text()) == (2, "mine")
+
+
 def test_names_stay_text_in_tables():
     tables = [Table("50% of a_b", ["Method"], [["<b>x|y\\z & [w]"]])]
     assert r"| &lt;b&gt;x\|y\\z &amp; \[w\] |" in to_markdown(tables)
