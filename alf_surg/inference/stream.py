@@ -10,7 +10,7 @@ from torch import Tensor
 
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.models.alf_surg.modeling import AlfSurgForPhaseRecognition
-from alf_surg.workflow.familiarity import STRANGE_FRAME, STRANGE_RECORDING, strangeness
+from alf_surg.workflow.familiarity import STRANGE_FRAME, limit, strangeness
 from alf_surg.workflow.online import Tracker
 
 MEMORY_SECONDS = 300.0
@@ -61,7 +61,7 @@ class Stream:
             return tracker.step(None, elapsed)
         distance = strangeness(vector[None], site.centre + site.means, float(site.variance))[0]
         kept = np.exp(-elapsed / MEMORY_SECONDS)
-        self._strange_seconds = float(kept * self._strange_seconds + elapsed * (distance > STRANGE_RECORDING))
+        self._strange_seconds = float(kept * self._strange_seconds + elapsed * (distance > limit(self._shown_seconds)))
         self._shown_seconds = float(kept * self._shown_seconds + elapsed)
         return tracker.step(site.score(vector) if distance < STRANGE_FRAME else None, elapsed)
 

@@ -4,13 +4,16 @@ import numpy as np
 
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.inference.segments import Decision, frame_edges
-from alf_surg.workflow.cells import Cells
+from alf_surg.workflow.cells import CELL_SECONDS, Cells
 from alf_surg.workflow.familiarity import STRANGE_FRAME, has_stalled, is_unfamiliar, strangeness
 from alf_surg.workflow.offline import Observed, decode, read
 from alf_surg.workflow.site import Site
 
 OUT_OF_PLACE = 0.2
-"""The confidence that a phase loses at a moment when order and length alone would never put it."""
+"""The confidence that a phase loses at a moment when order and length alone would never put it.
+
+It loses less where the scores are so clear that one cell is worth more than a nat.
+"""
 
 
 def decide_whole(site: Site, embeddings: Embeddings) -> Decision:
@@ -25,13 +28,15 @@ def decide_whole(site: Site, embeddings: Embeddings) -> Decision:
     observed = Observed(*cells.pool(scores, usable), cells.seconds)
     far, seen = cells.pool(distances[:, None], shown)
     views = cells.pool(vectors, usable)[0][observed.usable]
-    if is_unfamiliar(far[seen]) or has_stalled(views, cells.seconds, float(site.variance), float(site.seconds)):
+    stalled = has_stalled(views, cells.seconds, float(site.variance), float(site.seconds))
+    if is_unfamiliar(far[seen], cells.seconds) or stalled:
         choice = read(observed, site, whole=False).beliefs.argmax(1)[cells.of_frame]
         return Decision(edges, choice, np.full(len(choice), chance), unfamiliar=True)
 
     reading = decode(observed, site)
     choice = cells.place(reading.beliefs.argmax(1), reading.correct(scores) * usable[:, None])
     in_place = reading.expected / reading.expected.max(1, keepdims=True)
-    doubt = OUT_OF_PLACE * (1 - in_place) * min(1, reading.clarity.noise / reading.clarity.signal**2 / 4)
+    murkiness = min(1, 1 / (reading.clarity.gain * reading.clarity.signal * CELL_SECONDS))
+    doubt = OUT_OF_PLACE * murkiness * (1 - in_place)
     confidence = (reading.beliefs * (1 - doubt))[cells.of_frame, choice]
     return Decision(edges, choice, np.where(shown & ~usable, np.minimum(confidence, chance), confidence))

@@ -78,7 +78,8 @@ class AtomicFusion(nn.Module):
         self.presence = PresenceHead(dim) if presence else None
 
     def forward(self, frames: Float[Tensor, "*#batch frames dim"], texts: Float[Tensor, "*#batch atoms dim"]) -> Fused:
-        values = self.value(frames)
+        # Without attention only the mean frame matters, and that is cheaper to project.
+        values = self.value(frames if self.scale else frames.mean(-2, keepdim=True)).expand_as(frames)
         attention = atomic_attention(self.query(texts), frames, self.scale() if self.scale else 0.0)
         atoms = atomic_fusion(attention, values)
         presence = self.presence(atoms, texts) if self.presence else atoms.new_ones(atoms.shape[:-1])

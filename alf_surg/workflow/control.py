@@ -10,6 +10,7 @@ from alf_surg.workflow.arrays import Floats, Indices
 from alf_surg.workflow.cells import Cells
 from alf_surg.workflow.chain import Chain
 from alf_surg.workflow.decoders import forward_backward
+from alf_surg.workflow.offline import WHOLE_CUT
 from alf_surg.workflow.order import phase_order
 
 CLOCK_SPREAD = 0.2
@@ -31,5 +32,5 @@ def order_and_clock(
     clock = (np.arange(cells.size) + 0.5) / cells.size
     evidence = -np.square((clock[:, None] - usual) / CLOCK_SPREAD) / 2 * CLOCK_WEIGHT / cells.size
     order = phase_order(procedure, (timeline for timeline, _ in labelled))
-    chain = Chain(order, np.full(len(usual), duration / len(usual)), cut=0.0)
+    chain = Chain(order, np.full(len(usual), duration / len(usual)), WHOLE_CUT)
     return forward_backward(evidence[:, None], chain, cells.seconds).beliefs[cells.of_frame, 0].argmax(1)

@@ -37,9 +37,11 @@ class Clarity(NamedTuple):
         return self.signal / self.noise
 
 
-def measure_clarity(scores: Floats, beliefs: Floats, step_seconds: float) -> Clarity:
-    """Regress `steps phases` scores on what is believed of them."""
-    shown, believed = (_double_centred(values) for values in (scores, beliefs))
+def measure_clarity(scores: Floats, beliefs: Floats, step_seconds: float, *, offset: bool = True) -> Clarity:
+    """Regress `steps phases` scores on what is believed of them. With an unknown `offset`, on their changes alone."""
+    shown, believed = (values - values.mean(1, keepdims=True) for values in (scores, beliefs))
+    if offset:
+        shown, believed = shown - shown.mean(0), believed - believed.mean(0)
     scale = float(shown.std()) + 1e-9
     signal = max(float((shown * believed).sum() / (np.square(believed).sum() + 1e-9)), scale / 2)
     length = max(1, min(round(DRIFT_SECONDS / step_seconds), len(scores) // 8))
@@ -79,8 +81,3 @@ def hedges(phases: int, size: float) -> Floats:
     The mean belief over these shifts is not.
     """
     return size * linalg.hadamard(HEDGES)[:, 1 + np.arange(phases) % (HEDGES - 1)]
-
-
-def _double_centred(values: Floats) -> Floats:
-    centred = values - values.mean(0)
-    return centred - centred.mean(1, keepdims=True)

@@ -8,8 +8,11 @@ from alf_surg.workflow.evidence import DRIFT_SECONDS
 
 STRANGE_FRAME = 6.0
 """A frame this far out is not of the inside of a body at all. Distances are in units of the site's variance."""
-STRANGE_RECORDING = 1.8
-"""A recording is unfamiliar if its median frame is this far out."""
+STRANGE_RECORDING = 1.45
+"""A long recording is unfamiliar if its median frame is this far out."""
+STRANGE_GLIMPSE = 2.0
+"""The same for a moment's worth, which may be one odd view."""
+GLIMPSE_SECONDS = 300.0
 STALLED = 0.05
 """Or if, for half an operation's length, its view drifts by less than this."""
 
@@ -20,8 +23,13 @@ def strangeness(vectors: Floats, means: Floats, variance: float) -> Floats:
     return (np.einsum("fd,fd->f", vectors, vectors) + nearest) / (variance + 1e-9)
 
 
-def is_unfamiliar(distances: Floats) -> bool:
-    return not len(distances) or bool(np.median(distances) > STRANGE_RECORDING)
+def limit(seconds: float) -> float:
+    """How far out the median frame of this much video may be."""
+    return STRANGE_RECORDING + (STRANGE_GLIMPSE - STRANGE_RECORDING) / (1 + seconds / GLIMPSE_SECONDS)
+
+
+def is_unfamiliar(distances: Floats, cell_seconds: float) -> bool:
+    return not len(distances) or bool(np.median(distances) > limit(len(distances) * cell_seconds))
 
 
 def has_stalled(cells: Floats, cell_seconds: float, variance: float, usual_seconds: float) -> bool:

@@ -15,6 +15,8 @@ from alf_surg.workflow.site import Site
 FOLDS = 4
 LABEL_SHARE = 0.4
 """How much of each phase its labelled cells make up, however few they are beside the guessed ones."""
+LENIENCE = 1.5
+"""Means of a few labelled cells lie further from everything than the means that spreading will give."""
 MAX_ROWS = 20_000
 """Of the cells, about this many teach the scorer, evenly spread. More change it little."""
 
@@ -68,6 +70,8 @@ def _labelled_spread(examples: Sequence[Example], phases: int, earlier: Site | N
     marks = np.concatenate([example.marks(phases)[example.labels != UNLABELLED] for example in examples])
     means, weights = _columns(marks).T @ vectors, _columns(marks).sum(1) / marks.any(0).sum()
     variance = float(weights @ np.square(vectors - weights @ vectors).sum(1))
+    stretches = sum(len(example.timeline.segments) for example in examples)
+    variance *= 1 + 1 / max(stretches - 1, 1)  # Bessel's correction: a stretch, not a cell, is one sample
     if earlier is None:
         return means, variance
     shown = marks.any(0)
@@ -78,7 +82,7 @@ def _labelled_spread(examples: Sequence[Example], phases: int, earlier: Site | N
 def _without_strangers(example: Example, means: Floats, variance: float) -> Example | None:
     """Unlabelled time outside the body teaches nothing, nor does an unlabelled recording of something else."""
     distances, labelled = strangeness(example.vectors, means, variance), example.labels != UNLABELLED
-    if not labelled.any() and is_unfamiliar(distances[example.usable] / 1.5):  # labels alone understate the variance
+    if not labelled.any() and is_unfamiliar(distances[example.usable] / LENIENCE, example.seconds):
         return None
     return example._replace(usable=labelled | (example.usable & (distances < STRANGE_FRAME)))
 

@@ -17,6 +17,8 @@ PASSES = 3
 WHOLE_CUT = 0.01
 """Even a recording of about the usual length may start late or end early."""
 PART_CAUTION = 2.0
+HEDGED_TEMPER = 0.7
+"""A clarity that was measured against the decoder's own beliefs is too high."""
 EVEN_SHARE = 0.2
 """A recording this share of the usual length is as likely whole as not, before its scores are heard."""
 LENGTH_WEIGHT = 4.0
@@ -69,10 +71,7 @@ class Reading(NamedTuple):
     def hedged(self, observed: Observed, hedges: Floats) -> "Reading":
         """With beliefs that allow for lasting errors in the scores."""
         evidence = to_evidence(self.correct(observed.scores)[:, None] + hedges, self.clarity, observed.seconds)
-        return self._replace(beliefs=observed.decode(HT * evidence, self.chain)[0])
-
-
-HT = 0.7
+        return self._replace(beliefs=observed.decode(HEDGED_TEMPER * evidence, self.chain)[0])
 
 
 def decode(observed: Observed, site: Site) -> Reading:

@@ -10,12 +10,11 @@ from alf_surg.workflow.decoders import by_phase, forward_step, likelihood
 from alf_surg.workflow.evidence import estimate_offset, to_evidence
 from alf_surg.workflow.site import Site
 
-LATE_START = 0.1
+LATE_START = 0.05
 """The probability that a feed joins an operation under way."""
-CAUTION = 1.0
-OB = 1.0
-OF = 1.0
-OH = 1.0
+CAUTION = 0.5
+HASTE = 2.0
+"""Evidence counts this much more than offline. A live answer that waits to be sure is wrong while it waits."""
 
 
 class Tracker:
@@ -24,7 +23,7 @@ class Tracker:
     def __init__(self, site: Site) -> None:
         self.site, self.chain = site, site.chain(LATE_START)
         self._moves = lru_cache(maxsize=8)(self.chain.step)
-        self._shifts = OH * site.hedges + OF * site.favour
+        self._shifts = site.hedges + site.favour
         self.reset()
 
     def reset(self) -> None:
@@ -41,7 +40,7 @@ class Tracker:
             return by_phase(self._states).mean(0)
         shown, clarity = min(seconds, 2 * CELL_SECONDS), self.site.clarity  # one frame cannot speak for a long gap
         offset = estimate_offset(self._spent, self._totals, clarity.signal, CAUTION)
-        evidence = OB * to_evidence(scores - offset + self._shifts, clarity, shown)
+        evidence = HASTE * to_evidence(scores - offset + self._shifts, clarity, shown)
         self._states, _ = forward_step(predicted, likelihood(evidence))
         belief = by_phase(self._states).mean(0)
         self._spent += shown * belief

@@ -8,12 +8,10 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.workflow.arrays import Floats, Indices
 from alf_surg.workflow.cells import Cells
 from alf_surg.workflow.chain import Chain
+from alf_surg.workflow.decoders import LEAST_EVIDENCE, forward_backward
 from alf_surg.workflow.evidence import DRIFT_SECONDS, measure_clarity, to_evidence
-from alf_surg.workflow.offline import PASSES, Observed
+from alf_surg.workflow.offline import PASSES, WHOLE_CUT, Observed
 from alf_surg.workflow.order import Order
-
-CUT = 0.1
-"""Nothing is known of these recordings, so any may start late or end early."""
 
 
 def smooth(scores: ArrayLike, times: ArrayLike, order: Order) -> tuple[Indices, Floats]:
@@ -27,12 +25,29 @@ def smooth(scores: ArrayLike, times: ArrayLike, order: Order) -> tuple[Indices, 
     cells = Cells.over(seconds, seconds[-1] - seconds[0])
     pooled, filled = cells.pool(values, np.ones(len(values), bool))
     observed = Observed(pooled, filled, cells.seconds)
-    chain = Chain(order, np.full(phases, observed.duration / phases), CUT)
+    chain = Chain(order, np.full(phases, observed.duration / phases), WHOLE_CUT)
 
     window = max(1, min(round(DRIFT_SECONDS / cells.seconds), cells.size // 16))
     beliefs = np.eye(phases)[uniform_filter1d(pooled, window, axis=0).argmax(1)]
     for _ in range(PASSES):
-        clarity = measure_clarity(pooled[filled], beliefs[filled], cells.seconds)
-        beliefs, _ = observed.decode(to_evidence(pooled, clarity, cells.seconds)[:, None], chain)
-    choice = cells.place(beliefs.argmax(1), values)
+        clarity = measure_clarity(pooled[filled], beliefs[filled], cells.seconds, offset=False)
+        evidence = to_evidence(pooled, clarity, cells.seconds)[:, None]
+        beliefs, _ = observed.decode(evidence, chain)
+    choice = cells.place(_choose(beliefs, evidence, chain, cells.seconds), values)
     return choice, beliefs[cells.of_frame, choice]
+
+
+def _choose(beliefs: Floats, evidence: Floats, chain: Chain, step_seconds: float) -> Indices:
+    """The likeliest phase at each step, but for a phase that probably occurs and is nowhere the likeliest.
+
+    Belief in a brief phase is spread thin when its place is uncertain. It gets its expected length, around its peak.
+    """
+    choice, phases = beliefs.argmax(1), beliefs.shape[1]
+    absent = np.setdiff1d(np.flatnonzero(beliefs.sum(0) > 0.5), choice)
+    bans = LEAST_EVIDENCE * np.eye(phases + 1)[[phases, *absent], :phases]
+    free, *without = forward_backward(evidence + bans, chain, step_seconds).log_likelihood
+    for phase in absent[np.exp(np.array(without) - free) < 0.5]:
+        length = max(1, round(beliefs[:, phase].sum()))
+        first = int(np.convolve(beliefs[:, phase], np.ones(length), "valid").argmax())
+        choice[first : first + length] = phase
+    return choice

@@ -12,7 +12,7 @@ from torch import nn
 from transformers import PreTrainedModel
 
 from alf_surg.core.atomic import atomic_path
-from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.hub.card import render_card
 from alf_surg.hub.pull import CONFIG, WEIGHTS, locate, read_config
 from alf_surg.hub.push import push_adapter
@@ -41,7 +41,11 @@ class AlfSurgPreTrainedModel(PreTrainedModel):
                 return
             self.config.weights_sha256 = _sha256(draft / WEIGHTS)
             self.config.save_pretrained(draft)
-            (draft / "README.md").write_text(render_card(self.config.to_dict()), encoding="utf-8")
+            card, weights = Path(save_directory, "README.md"), Path(save_directory, WEIGHTS)
+            if not card.exists() or card.read_bytes().startswith(b"---"):  # a card, and not the user's own notes
+                (draft / card.name).write_text(render_card(self.config.to_dict()), encoding="utf-8")
+            if weights.exists() and _sha256(weights) != self.config.weights_sha256:
+                warn(f"{save_directory}: the adapter that was there is replaced.")
         if push:
             repo_id = options.get("repo_id") or Path(save_directory).name
             push_adapter(save_directory, repo_id, private=options.get("private"), token=options.get("token"))

@@ -1,0 +1,62 @@
+"""Whole processes: `accelerate launch`, and a fit that is killed."""
+
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from alf_surg import AlfSurgForPhaseRecognition, predict, recognize, score
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "train_fewshot.py"
+
+
+def launch(*words):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    launcher = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", "2"]
+    command = [*launcher, "--main_process_port", str(port), *map(str, words)]
+    done = subprocess.run(command, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_two_processes_fit_one_adapter(sample, tiny_backbone, tmp_path):
+    assert "in 2 process" in launch(EXAMPLE, "--backbone", tiny_backbone, "--out", tmp_path)
+    assert score(recognize(tmp_path, sample.unseen), sample.truth).f1 > 95
+
+
+def test_two_processes_predict_what_one_does(adapter, sample, tmp_path):
+    launch("-m", "alf_surg", "predict", adapter, sample.videos, "--out", tmp_path / "two")
+    predict(adapter, sample.videos, tmp_path / "one")
+    one, two = ({path.name: path.read_text() for path in (tmp_path / name).glob("*.csv")} for name in ("one", "two"))
+    assert one == two and len(one) == 4
+
+
+KILLED_FIT = """
+import os, signal, sys
+from alf_surg import fit
+
+def die(task, done, total):
+    if task == "Training" and done == 20:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+videos, labels, procedure, backbone, out = sys.argv[1:]
+fit(videos, labels, procedure=procedure, backbone=backbone, out=out, progress=die)
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
+def test_a_killed_fit_leaves_nothing_and_then_gives_the_same_adapter(
+    cli, adapter, sample, tiny_backbone, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("ALF_SURG_CACHE", str(tmp_path / "cache"))
+    paths = [sample.videos, sample.labels, sample.procedure, tiny_backbone, tmp_path / "site"]
+    assert subprocess.run([sys.executable, "-c", KILLED_FIT, *paths]).returncode == -9
+    assert not (tmp_path / "site").exists()
+    cli("fit", paths[0], "--labels", paths[1], "--procedure", paths[2], "--backbone", paths[3], "--out", paths[4])
+    again, whole = (AlfSurgForPhaseRecognition.from_pretrained(path).config for path in (paths[4], adapter))
+    assert again.weights_sha256 == whole.weights_sha256

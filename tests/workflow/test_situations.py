@@ -1,0 +1,207 @@
+"""What users bring, as synthetic embeddings: a direction a phase, an offset an operation, drift and flicker."""
+
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from scipy.ndimage import gaussian_filter1d
+
+from alf_surg import AlfSurgConfig, Procedure, Segment, Timeline
+from alf_surg.core.timeline import runs
+from alf_surg.data.operations import Operation
+from alf_surg.embedding.embeddings import Embeddings
+from alf_surg.inference.recognise import decide
+from alf_surg.inference.refine import refine
+from alf_surg.inference.stream import Stream
+from alf_surg.metrics.frames import accuracy, macro_f1
+from alf_surg.training.estimate import estimate_scores, learner
+from alf_surg.training.fewshot import extend_adapter, train_adapter
+from alf_surg.training.loop import Recipe
+
+DIM, PROCEDURE = 48, Procedure.load("cholecystectomy")
+USUAL = [(0, 150), (1, 700), (2, 150), (3, 500), (4, 100), (5, 120), (6, 100)]
+LOOKS = np.random.default_rng(0).normal(size=(8, DIM)) / DIM**0.5
+
+
+def operation(route=USUAL, seed=10, fps=0.25, noise=1.0):
+    generator = np.random.default_rng(seed)
+    truth = np.concatenate([np.full(round(seconds * fps), phase) for phase, seconds in route])
+    flicker, drift = generator.normal(size=(2, len(truth), DIM)) / DIM**0.5
+    drift = gaussian_filter1d(drift, 20 * fps, axis=0)
+    offset = 4 * LOOKS[7] + 0.7 * generator.normal(size=DIM) / DIM**0.5
+    vectors = offset + 0.8 * LOOKS[truth] + noise * (flicker + 0.5 * drift / (drift.std() * DIM**0.5))
+    return frames_of(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), fps), truth
+
+
+def frames_of(vectors, fps=0.25):
+    times = np.arange(len(vectors)) / fps
+    return Embeddings(times, torch.as_tensor(vectors).float(), np.zeros(len(times), bool), len(times) / fps)
+
+
+def labelled(seed, phases=range(7), noise=1.0):
+    frames, truth = operation(seed=seed, noise=noise)
+    middles = [(2.0 * (first + past) // 4 * 4, truth[first]) for first, past in runs(truth) if truth[first] in phases]
+    rows = tuple(Segment(middle - 16, middle + 16, PROCEDURE.names[phase]) for middle, phase in middles)
+    return Operation(frames, Timeline(f"op{seed}", rows))
+
+
+def config(method="workflow"):
+    return AlfSurgConfig(procedure=PROCEDURE.to_dict(), dim=DIM, fps=0.25, has_text=False, method=method)
+
+
+def fitted(operations, method="workflow"):
+    return train_adapter(config(method), operations, None, recipe=Recipe(steps=0, learning_rate=0))
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fitted([labelled(seed) for seed in (1, 2, 3)])
+
+
+def test_one_shot_beats_the_chunks_alone():
+    operations = [labelled(seed, range(seed, 7, 3)) for seed in range(3)]
+    frames, truth = operation()
+    whole, chunks = (
+        macro_f1(truth, decide(fitted(operations, method), frames).choice) for method in ("workflow", "paper")
+    )
+    assert whole > 90 and whole > chunks
+
+
+@pytest.mark.parametrize(
+    "route",
+    [
+        USUAL,
+        [(phase, seconds * (8 if phase == 1 else 1)) for phase, seconds in USUAL],
+        [USUAL[index] for index in (0, 1, 2, 3, 5, 4, 6)],
+        [part for part in USUAL if part[0] != 2],
+        USUAL[2:],
+        USUAL[:4],
+        [(3, 300)],
+        [(1, 160), (2, 140)],
+        [(0, 200), (1, 5000), (2, 32), (3, 4000), (4, 100), (6, 100)],
+    ],
+    ids=["usual", "long", "swapped", "skipped", "late", "early", "one-phase", "excerpt", "brief-phase"],
+)
+def test_the_phases_that_happened_are_found_and_no_others(model, route):
+    frames, truth = operation(route)
+    decision = decide(model, frames)
+    assert [decision.choice[first] for first, _ in runs(decision.choice)] == [phase for phase, _ in route]
+    assert accuracy(truth, decision.choice) > 94 and not decision.unfamiliar
+
+
+@pytest.mark.parametrize("extra", [0, 2])
+def test_separate_clips_teach_with_or_without_unlabelled_recordings(extra):
+    clips = [
+        Operation(operation([(phase, 32)], seed=20 + index)[0], Timeline(f"clip{index}", (Segment(0, 32, name),)))
+        for index, (phase, name) in enumerate([*enumerate(PROCEDURE.names)] * 3)
+    ]
+    frames, truth = operation()
+    model = fitted(clips + [labelled(seed, phases=()) for seed in range(extra)])
+    assert macro_f1(truth, decide(model, frames).choice) > 85
+
+
+def test_blank_stretches_and_other_recordings_do_not_spoil_fitting():
+    operations = [labelled(seed) for seed in (1, 2, 3)]
+    for one in operations:
+        one.embeddings.vectors[50:100], one.embeddings.blank[50:75] = torch.eye(DIM)[0], True
+    other = Operation(frames_of(np.tile(np.eye(DIM)[1], (500, 1))), Timeline("other", ()))
+    frames, truth = operation()
+    assert macro_f1(truth, decide(fitted([*operations, other]), frames).choice) > 90
+
+
+@pytest.mark.parametrize(
+    "vectors",
+    [np.tile(np.eye(DIM)[:3], (100, 1)), operation([(1, 12)])[0].vectors.tile(300, 1), np.zeros((1, DIM))],
+    ids=["elsewhere", "loop", "nothing"],
+)
+def test_something_else_is_flagged_and_has_no_confidence(model, vectors):
+    decision = decide(model, frames_of(vectors))
+    assert decision.unfamiliar and decision.confidence.max() < 0.2
+
+
+def test_a_feed_of_something_else_is_flagged(model):
+    decision = decide(model, frames_of(np.tile(np.eye(DIM)[:3], (100, 1))), online=True)
+    assert decision.unfamiliar and decision.confidence.max() < 0.2
+
+
+@pytest.mark.parametrize("method", ["workflow", "paper"])
+def test_online_the_future_changes_nothing(method):
+    model, (frames, truth) = fitted([labelled(seed) for seed in (1, 2, 3)], method), operation()
+    other = frames_of(torch.cat([frames.vectors[:200], operation(USUAL[::-1], seed=5)[0].vectors]))
+    first, second = decide(model, frames, online=True), decide(model, other, online=True)
+    assert (first.choice[:200] == second.choice[:200]).all()
+    np.testing.assert_allclose(first.confidence[:200], second.confidence[:200], atol=1e-6)
+    assert (first.choice[200:] != second.choice[200 : len(truth)]).any()
+    assert accuracy(truth, first.choice) > 75
+
+    stream = Stream(model)
+    stream.step(other.vectors[-1])
+    stream.reset()
+    assert [PROCEDURE.names.index(stream.step(vector).phase) for vector in frames.vectors] == first.choice.tolist()
+
+
+def test_errors_lie_where_confidence_is_low():
+    model = fitted([labelled(seed, noise=2.5) for seed in (1, 2, 3)])
+    cases = [operation(seed=seed, noise=2.5) for seed in range(10, 16)]
+    decisions = [decide(model, frames) for frames, _ in cases]
+    confidence = np.concatenate([decision.confidence for decision in decisions])
+    wrong = np.concatenate([decision.choice != truth for decision, (_, truth) in zip(decisions, cases, strict=True)])
+    assert wrong[confidence < np.quantile(confidence, 0.2)].sum() > wrong.sum() / 2 > 0
+    assert confidence.mean() == pytest.approx(1 - wrong.mean(), abs=0.1)
+
+
+def test_refining_finds_the_dense_boundaries_from_a_third_of_the_frames(model):
+    frames, truth = operation([(phase, seconds + 1) for phase, seconds in USUAL], fps=1, noise=0.5)
+
+    def decide_at(times):
+        rows = times.astype(int)
+        return decide(model, Embeddings(times, frames.vectors[rows], frames.blank[rows], frames.duration))
+
+    times, decision = refine(frames.duration, 1, decide_at)
+    assert len(times) < len(truth) / 3
+    assert [times[first] for first, _ in runs(decision.choice)] == [first for first, _ in runs(truth)]
+
+
+def test_memory_grows_in_step_with_length(model):
+    peaks = []
+    for stretch in (1, 5):
+        frames, _ = operation([(phase, seconds * stretch) for phase, seconds in USUAL])
+        tracemalloc.start()
+        decide(model, frames)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 5.5 * peaks[0]
+
+
+def test_another_sites_adapter_supplies_the_phases_that_have_no_label(model):
+    extended, (frames, truth) = extend_adapter(model, [labelled(7, phases=[1])]), operation()
+    assert extended.config.operations == [3, 4, 3, 3, 3, 3, 3] and model.config.operations == [3] * 7
+    assert macro_f1(truth, decide(extended, frames).choice) > 90
+
+
+def test_the_estimate_needs_phases_in_two_recordings_and_never_trusts_a_guess():
+    def estimate(operations):
+        return estimate_scores(operations, PROCEDURE, learner(config(), None, 0))
+
+    def guessed(one):
+        return Operation(
+            one.embeddings, Timeline(one.labels.video, tuple(replace(r, confidence=1) for r in one.labels))
+        )
+
+    operations = [labelled(seed) for seed in (1, 2, 3)]
+    assert estimate(operations)["f1"] > 90
+    assert estimate([labelled(seed, range(seed, 7, 3)) for seed in range(3)]) is None
+    assert estimate([*map(guessed, operations)]) is None
+    assert estimate([operations[0], *map(guessed, operations[1:])])["recordings"] == 1
+
+
+def test_the_estimate_names_a_phase_whose_labels_are_wrong():
+    operations = [labelled(seed, phases=(0, 1, 3, 4, 5, 6)) for seed in (1, 2, 3)]
+    for index, start in enumerate((160, 1400, 760)):
+        rows = sorted([*operations[index].labels, Segment(start, start + 32, "ClippingCutting")], key=lambda r: r.start)
+        operations[index] = Operation(operations[index].embeddings, Timeline(f"op{index}", tuple(rows)))
+    settings = config()
+    settings.estimate = estimate_scores(operations, PROCEDURE, learner(settings, None, 0))
+    assert "ClippingCutting" in settings.outlook and "GallbladderPackaging" not in settings.outlook
