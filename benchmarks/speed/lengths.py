@@ -10,7 +10,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import av
@@ -22,9 +21,12 @@ from alf_surg.video.write import write_video
 
 DIM = 768
 # Run from a small parent, since a child's peak counts what it was forked from.
-MEASURE = (
-    "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(-1).ru_maxrss)"
-)
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6)
+"""
 
 
 def save_backbone(folder: Path) -> None:
@@ -58,12 +60,11 @@ def main() -> None:
         for minutes in (1, 72, 720):
             repeat(minute, video, minutes)
             command = [sys.executable, "-c", MEASURE, sys.executable, "-m", "alf_surg", "embed", video]
-            start = time.perf_counter()
-            printed = subprocess.check_output([*command, "--backbone", backbone], env=environment)
-            seconds, peak = time.perf_counter() - start, int(printed.split()[-1]) * 1024 / 1e6
-            print(
-                f"{minutes:4} min {seconds:6.1f} s  peak {peak:4.0f} MB  embeddings {minutes * 240 * DIM / 1e6:4.0f} MB"
+            seconds, peak = map(
+                float, subprocess.check_output([*command, "--backbone", backbone], env=environment).split()
             )
+            vectors = minutes * 60 * DIM * 4 / 1e6
+            print(f"{minutes:4} min {seconds:6.1f} core-seconds  peak {peak:4.0f} MB  embeddings {vectors:4.0f} MB")
 
 
 if __name__ == "__main__":

@@ -39,6 +39,8 @@ def accelerated(tower: nn.Module, precision: str, device: torch.device, pool: Ex
     supported = {"fp32": has_onednn(), "bf16": has_bf16(), "int8": True, "fp16": False}
     ours = device.type == "cpu" and supported[precision]
     if ours and (_replace_blocks(tower, precision, pool) or _replace_resnet(tower, precision)):
+        for parameter in tower.parameters():  # the few that are left would keep the whole weights file in memory
+            parameter.data = parameter.clone()
         return tower
     for module in tower.to(device).modules():
         if isinstance(module, nn.Conv2d):

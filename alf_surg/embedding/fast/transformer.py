@@ -88,10 +88,11 @@ class ProbeAttention(nn.Module):
     def __init__(self, head: Any) -> None:
         super().__init__()
         attention = head.attention
-        query, key, self.value = attention.in_proj_weight.unflatten(0, (3, attention.num_heads, -1))
-        query_bias, _, self.value_bias = attention.in_proj_bias.unflatten(0, (3, attention.num_heads, -1))
+        query, key, value = attention.in_proj_weight.unflatten(0, (3, attention.num_heads, -1))
+        query_bias, _, value_bias = attention.in_proj_bias.unflatten(0, (3, attention.num_heads, -1))
         probe = (query @ head.probe.flatten() + query_bias) * attention.head_dim**-0.5
         self.directions = torch.einsum("hd,hdw->hw", probe, key)
+        self.value, self.value_bias = nn.Parameter(value, False), nn.Parameter(value_bias, False)
         self.output = attention.out_proj
 
     def forward(self, probe: Tensor, frame: Tokens, _: Tokens) -> tuple[Float[Tensor, "1 1 width"]]:
