@@ -13,7 +13,7 @@ class PatchEmbedding(nn.Module):
     def __init__(self, size: int, width: int) -> None:
         super().__init__()
         self.size = size
-        self.proj = nn.Conv3d(3, width, (1, size, size))
+        self.proj = nn.Conv3d(3, width, (1, size, size), stride=(1, size, size))
 
     def forward(self, pixels: Float[Tensor, "*batch 3 height width"]) -> Float[Tensor, "*batch patches dim"]:
         return linear(to_patches(pixels, self.size).flatten(-2), self.proj.weight.flatten(1), self.proj.bias)

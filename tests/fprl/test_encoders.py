@@ -96,7 +96,7 @@ def test_small_is_the_published_model(kind, parameters, shapes):
 def test_patches_are_embedded_as_by_the_released_convolution():
     embedding, pixels = student().patch_embed, torch.randn(2, 3, 3, 16, 16)
     wanted = embedding.proj(pixels.transpose(1, 2)).flatten(3).permute(0, 2, 3, 1)
-    torch.testing.assert_close(embedding(pixels), wanted, rtol=0, atol=1e-4)
+    torch.testing.assert_close(embedding(pixels), wanted)
 
 
 @pytest.mark.parametrize("use_cls_token", [False, True])
