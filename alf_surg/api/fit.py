@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from accelerate import Accelerator
 
@@ -19,7 +20,7 @@ from alf_surg.labels.options import LabelOptions
 from alf_surg.models.alf_surg.configuration import METHODS, AlfSurgConfig
 from alf_surg.models.alf_surg.modeling import AlfSurgForPhaseRecognition
 from alf_surg.training.estimate import estimate_scores, learner
-from alf_surg.training.fewshot import extend_adapter, train_adapter
+from alf_surg.training.fewshot import RECIPE, extend_adapter, train_adapter
 from alf_surg.video.find import Videos
 from alf_surg.video.frames import check_fps
 
@@ -41,6 +42,7 @@ def fit(
     start_from: Adapter | None = None,
     dense: bool = False,
     label_options: LabelOptions | None = None,
+    steps: int = RECIPE.steps,
     estimate: bool = True,
     overwrite: bool = False,
     accelerator: Accelerator | None = None,
@@ -61,6 +63,7 @@ def fit(
         start_from: Another site's adapter to add to. It sets the procedure, backbone, method and rate.
         dense: Embed every sampled frame, and not only the shots and a coarse pass.
         label_options: What the label file leaves open.
+        steps: ALF-Surg's training steps. With the workflow method they shape the atomic matches, not the timeline.
         estimate: Also measure the scores on left-out recordings, into `config.estimate`.
         overwrite: Replace an adapter in `out`.
         accelerator: Its processes share the work of one fit.
@@ -79,14 +82,23 @@ def fit(
         config, embedder = earlier.config, embedder_for(earlier, backbone)
         lesson = read_lesson(videos, source, config.get_procedure(), label_options)
 
+    recipe = replace(RECIPE, steps=steps)
     limit = None if dense or config.method == "paper" else SHOT_LIMIT
     operations = embed_lesson(lesson, embedder, config, limit, dense, accelerator, progress)
     if earlier is None:
-        options: dict[str, Any] = {"seed": seed, "shot_limit": limit, "accelerator": accelerator}
-        model = train_adapter(config, operations, embedder.embed_texts, **options, progress=progress)
+        model = train_adapter(
+            config,
+            operations,
+            embedder.embed_texts,
+            seed=seed,
+            recipe=recipe,
+            shot_limit=limit,
+            accelerator=accelerator,
+            progress=progress,
+        )
     else:
         model = extend_adapter(earlier, operations, shot_limit=limit, progress=progress)
-    learn = learner(config, embedder.embed_texts, seed, earlier)
+    learn = learner(config, partial(train_adapter, embed_texts=embedder.embed_texts, seed=seed, recipe=recipe), earlier)
     model.config.site = site
     scores = estimate and estimate_scores(operations, config.get_procedure(), learn, earlier is not None, progress)
     model.config.estimate = scores or None

@@ -12,9 +12,9 @@ from alf_surg.workflow.arrays import Flags, Floats
 from alf_surg.workflow.examples import Example
 
 REACH_SECONDS = 60.0
-"""A labelled stretch tells about this far into its surroundings."""
-FLOOR = 0.1
-BLUR = 30.0
+"""A labelled stretch tells about this far into its surroundings, and a boundary may be this far off."""
+LEAST_DOUBT = 0.2
+"""A few labels can be sure and wrong, so a confident stretch is still worth something."""
 
 
 class Stretch(NamedTuple):
@@ -24,28 +24,26 @@ class Stretch(NamedTuple):
 
 def most_telling(examples: Sequence[Example], beliefs: Sequence[Floats], count: int, seconds: float) -> list[Stretch]:
     """Doubtful stretches, away from the labels, of the phases that their recordings have shown least."""
-    beliefs = [gaussian_filter1d(own, BLUR / e.seconds, axis=0) for e, own in zip(examples, beliefs, strict=True)]
+    beliefs = [
+        gaussian_filter1d(own, REACH_SECONDS / e.seconds, axis=0) for e, own in zip(examples, beliefs, strict=True)
+    ]
     taken = [example.labels != UNLABELLED for example in examples]
     taught = np.array([example.marks(beliefs[0].shape[1]).sum(0) * example.seconds / seconds for example in examples])
 
     def worth(index: int) -> Floats:
         example, believed = examples[index], beliefs[index]
-        need = 1 / (1 + taught[index]) ** P1 / (1 + taught.sum(0)) ** P2
+        need = 1 / (1 + taught[index]) ** 2
         near = gaussian_filter1d(taken[index].astype(float), REACH_SECONDS / example.seconds)
         doubt = 1 - np.square(believed).sum(1)
-        return _open_windows((FLOOR + doubt) * (believed @ need) * (1 - near), example, taken[index], seconds)
+        return _open_windows((LEAST_DOUBT + doubt) * (believed @ need) * (1 - near), example, taken[index], seconds)
 
     chosen, windows = [], [worth(index) for index in range(len(examples))]
     while len(chosen) < count and (stretch := _best(windows, examples, seconds)):
         chosen.append(stretch)
         taken[stretch.example][stretch.cells] = True
         taught[stretch.example] += beliefs[stretch.example][stretch.cells].mean(0)
-        windows = [worth(index) for index in range(len(examples))]
+        windows[stretch.example] = worth(stretch.example)
     return chosen
-
-
-P1 = 1
-P2 = 1
 
 
 def most_distinct(examples: Sequence[Example], count: int, seconds: float, seed: int = 0) -> list[Stretch]:

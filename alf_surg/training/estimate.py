@@ -18,28 +18,30 @@ from alf_surg.inference.whole import decide_whole
 from alf_surg.metrics.frames import confusion, mean_defined, phase_scores, share_right
 from alf_surg.models.alf_surg.configuration import AlfSurgConfig
 from alf_surg.models.alf_surg.modeling import AlfSurgForPhaseRecognition
-from alf_surg.training.fewshot import EmbedTexts, extend_adapter, train_adapter
+from alf_surg.training.fewshot import extend_adapter
 from alf_surg.training.site import train_site
 
 MAX_FOLDS = 5
 """With more labelled recordings than this, they are left out in this many groups."""
 
+Train = Callable[[AlfSurgConfig, Sequence[Operation]], AlfSurgForPhaseRecognition]
 Learn = Callable[[Sequence[Operation], Procedure], Callable[[Embeddings], Decision]]
 """Fits on operations, and gives the function that decides a recording."""
 
 
-def learner(
-    config: AlfSurgConfig, embed_texts: EmbedTexts, seed: int, earlier: AlfSurgForPhaseRecognition | None = None
-) -> Learn:
+def learner(config: AlfSurgConfig, train: Train, earlier: AlfSurgForPhaseRecognition | None = None) -> Learn:
     """Fits afresh as `fit` does. The workflow method's decisions need only its own layer."""
 
     def learn(operations: Sequence[Operation], procedure: Procedure) -> Callable[[Embeddings], Decision]:
         if config.method == "workflow":
-            return partial(decide_whole, train_site(operations, procedure, earlier and earlier.workflow()))
+            return partial(
+                decide_whole,
+                train_site(operations, procedure, earlier.workflow() if earlier and earlier.workflow else None),
+            )
         if earlier:
             return partial(decide, extend_adapter(earlier, operations))
         fewer = AlfSurgConfig.from_dict(config.to_dict() | {"procedure": procedure.to_dict(), "operations": []})
-        return partial(decide, train_adapter(fewer, operations, embed_texts, seed=seed))
+        return partial(decide, train(fewer, operations))
 
     return learn
 

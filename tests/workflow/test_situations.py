@@ -183,7 +183,7 @@ def test_another_sites_adapter_supplies_the_phases_that_have_no_label(model):
 
 def test_the_estimate_needs_phases_in_two_recordings_and_never_trusts_a_guess():
     def estimate(operations):
-        return estimate_scores(operations, PROCEDURE, learner(config(), None, 0))
+        return estimate_scores(operations, PROCEDURE, learner(config(), None))
 
     def guessed(one):
         return Operation(
@@ -203,5 +203,5 @@ def test_the_estimate_names_a_phase_whose_labels_are_wrong():
         rows = sorted([*operations[index].labels, Segment(start, start + 32, "ClippingCutting")], key=lambda r: r.start)
         operations[index] = Operation(operations[index].embeddings, Timeline(f"op{index}", tuple(rows)))
     settings = config()
-    settings.estimate = estimate_scores(operations, PROCEDURE, learner(settings, None, 0))
+    settings.estimate = estimate_scores(operations, PROCEDURE, learner(settings, None))
     assert "ClippingCutting" in settings.outlook and "GallbladderPackaging" not in settings.outlook
