@@ -15,10 +15,10 @@ AnyBackbone = BackboneSource | Embedder
 
 def load_adapter(adapter: Adapter) -> AlfSurgForPhaseRecognition:
     """An adapter that is ready to predict."""
-    is_loaded = isinstance(adapter, AlfSurgForPhaseRecognition)
-    model = adapter if is_loaded else AlfSurgForPhaseRecognition.from_pretrained(adapter)
-    model.require_fitted()
-    return model
+    if isinstance(adapter, str | os.PathLike):
+        adapter = AlfSurgForPhaseRecognition.from_pretrained(adapter)
+    adapter.require_fitted()
+    return adapter
 
 
 def as_embedder(backbone: AnyBackbone) -> Embedder:

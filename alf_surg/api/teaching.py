@@ -12,7 +12,7 @@ from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.progress import Progress, silent
 from alf_surg.core.recording import Recording
-from alf_surg.core.timeline import Timeline, sample_times
+from alf_surg.core.timeline import Segment, Timeline, sample_times
 from alf_surg.data.operations import Operation
 from alf_surg.data.shots import plan_shots
 from alf_surg.embedding.embedder import Embedder
@@ -103,13 +103,15 @@ def _checked(
     if strangers := [name for name in labels if name not in names]:
         warn(f"Labels of videos that were not given are left out: {', '.join(strangers)}.")
     given = {name: timeline for name, timeline in labels.items() if name in names and timeline.segments}
-    spelt = dict.fromkeys(segment.phase for timeline in given.values() for segment in timeline)
-    known = procedure or (Procedure.from_names(spelt) if spelt else None)
-    for phase in spelt:
-        if known and not known.find(phase):
-            raise AlfSurgError(f"The labels name an unknown phase, {phase!r}. Did you mean {known.nearest(phase)!r}?")
-        spelt[phase] = known and known.find(phase)
+    if not given:
+        return {}
+    known = procedure or Procedure.from_names(segment.phase for timeline in given.values() for segment in timeline)
+
+    def bound(segment: Segment) -> Segment:
+        if (phase := known.find(segment.phase)) is None:
+            raise AlfSurgError(f"{segment.phase!r} is not a phase. Did you mean {known.nearest(segment.phase)!r}?")
+        return replace(segment, phase=phase)
+
     return {
-        name: Timeline(name, tuple(replace(segment, phase=spelt[segment.phase]) for segment in timeline))
-        for name, timeline in given.items()
+        name: Timeline(name, tuple(sorted(map(bound, one), key=lambda row: row.start))) for name, one in given.items()
     }

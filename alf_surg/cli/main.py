@@ -1,7 +1,6 @@
 """`alf-surg`. Commands import their work when they run, so that `--help` is instant."""
 
 import importlib
-import importlib.util
 import sys
 import warnings
 
@@ -27,8 +26,7 @@ app = typer.Typer(
 app.callback()(lambda: None)
 for panel, names in COMMANDS.items():
     for name in names:
-        if importlib.util.find_spec(f"alf_surg.cli.{name}"):
-            app.command(rich_help_panel=panel)(getattr(importlib.import_module(f"alf_surg.cli.{name}"), name))
+        app.command(rich_help_panel=panel)(getattr(importlib.import_module(f"alf_surg.cli.{name}"), name))
 
 
 def main() -> None:

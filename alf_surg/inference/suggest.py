@@ -37,7 +37,8 @@ def most_telling(examples: Sequence[Example], beliefs: Sequence[Floats], count: 
         doubt = 1 - np.square(believed).sum(1)
         return _open_windows((LEAST_DOUBT + doubt) * (believed @ need) * (1 - near), example, taken[index], seconds)
 
-    chosen, windows = [], [worth(index) for index in range(len(examples))]
+    chosen: list[Stretch] = []
+    windows = [worth(index) for index in range(len(examples))]
     while len(chosen) < count and (stretch := _best(windows, examples, seconds)):
         chosen.append(stretch)
         taken[stretch.example][stretch.cells] = True

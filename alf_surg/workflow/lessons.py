@@ -74,7 +74,7 @@ def _labelled_spread(examples: Sequence[Example], phases: int, earlier: Site | N
     variance *= 1 + 1 / max(stretches - 1, 1)  # Bessel's correction: a stretch, not a cell, is one sample
     if earlier is None:
         return means, variance
-    shown = marks.any(0)
+    shown = marks.sum(0) > 0
     moved = earlier.means + (means - earlier.means)[shown].mean(0)
     return np.where(shown[:, None], means, moved), max(variance, float(earlier.variance))
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 import tempfile
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from huggingface_hub.errors import StrictDataclassError
 from safetensors import SafetensorError
@@ -75,7 +75,7 @@ class AlfSurgPreTrainedModel(PreTrainedModel):
         options |= {"use_safetensors": True, "output_loading_info": True, "ignore_mismatched_sizes": True}
         try:
             with quietly():
-                model, report = super().from_pretrained(folder, **options)  # type: ignore[misc]
+                model, report = cast(tuple[Self, dict[str, Any]], super().from_pretrained(folder, **options))
         except (StrictDataclassError, SafetensorError, OSError, ValueError, AlfSurgError) as error:
             raise AlfSurgError(f"{name}: the adapter is damaged. {' '.join(str(error).split())}") from error
         if report["missing_keys"] or report["unexpected_keys"] or report["mismatched_keys"]:

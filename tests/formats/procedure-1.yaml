@@ -1,0 +1,21 @@
+# An alf-surg procedure. With `ordered: true` the phases stand in their usual order.
+# A phase has a name, aliases, a one-sentence description and 2-4 atomic actions in time order.
+# It may also say `optional: true`, `anytime: true` or `swaps_with: [another phase]`.
+format_version: 1
+name: synthetic
+written_by: model-written
+ordered: true
+phases:
+- name: Open
+  aliases:
+  - Start
+  description: A trocar enters.
+  atoms:
+  - A trocar enters.
+  - A grasper enters.
+  optional: true
+- name: Cut
+  swaps_with:
+  - Rinse
+- name: Rinse
+  anytime: true
