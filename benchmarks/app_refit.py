@@ -1,4 +1,4 @@
-"""How long the app takes from a press on Refit to the new timeline, against `fit` and `predict` on the same cache.
+"""How long the app takes from a press on Refit to the new timeline, against the whole fit.
 
     ALF_SURG_DATA=... python benchmarks/app_refit.py
 
@@ -8,12 +8,8 @@ It teaches three operations of the benchmark data from four shots a phase, in th
 import csv
 import os
 import shutil
-import statistics
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
@@ -24,7 +20,7 @@ from alf_surg.labels.cells import csv_text
 OPERATIONS = Path(os.environ["ALF_SURG_DATA"], "operations")
 COLUMNS = ("video", "start", "end", "phase")
 FPS = "0.25"
-REFITS = 3
+REFITS = 2
 
 
 def write_shots(path: Path) -> list[Path]:
@@ -51,37 +47,31 @@ def teach(page: Page, videos: list[Path], labels: Path) -> None:
     desk.get_by_role("button", name="Fit", exact=True).click()
 
 
-def refits(page: Page) -> Iterator[float]:
-    """Confirm one more stretch each time, and yield the seconds until the page shows the new result."""
-    for _ in range(REFITS):
-        page.locator(".review button[data-do=confirm]").first.click()
-        page.locator(".stale").wait_for()
-        start = time.perf_counter()
-        page.get_by_role("button", name="Refit").click()
-        page.wait_for_function("!document.querySelector('.stale')")
-        yield time.perf_counter() - start
-
-
-def by_command_line(videos: list[Path], labels: Path, folder: Path) -> float:
-    fit = ["fit", *videos, "--labels", labels, "--procedure", "cholecystectomy", "--fps", FPS, "--out", folder / "site"]
+def refit(page: Page) -> tuple[float, float]:
+    """Confirm one more segment and refit. Returns the seconds until the new timeline, and until the whole fit."""
+    finished = page.get_by_role("link", name="Download adapter")
+    finished.wait_for()
+    page.locator(".review button[data-do=confirm]").first.click()
+    page.locator(".stale").wait_for()
     start = time.perf_counter()
-    for words in (fit, ["predict", folder / "site", videos[0], "--out", folder / "results"]):
-        subprocess.run([sys.executable, "-m", "alf_surg", *map(str, words)], check=True, capture_output=True)
-    return time.perf_counter() - start
+    page.get_by_role("button", name="Refit").click()
+    page.wait_for_function("!document.querySelector('.stale')")
+    timeline = time.perf_counter() - start
+    finished.wait_for()
+    return timeline, time.perf_counter() - start
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, running() as url, sync_playwright() as playwright:
         videos = write_shots(labels := Path(folder, "labels.csv"))
-        with running() as url, sync_playwright() as playwright:
-            quiet = ["--disable-background-networking", "--disable-component-update"]
-            page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()
-            page.set_default_timeout(3_600_000)  # the first fit may have to embed
-            page.goto(url)
-            teach(page, videos, labels)
-            app = statistics.median(refits(page))
-        commands = by_command_line(videos, labels, Path(folder))
-    print(f"Refit in the app: {app:.1f} s. fit and predict: {commands:.1f} s. Ratio: {commands / app:.1f}.")
+        flags = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
+        page.set_default_timeout(3_600_000)  # the first fit may have to embed
+        page.goto(url)
+        teach(page, videos, labels)
+        for _ in range(REFITS):
+            timeline, whole = refit(page)
+            print(f"New timeline: {timeline:.1f} s. Whole fit: {whole:.1f} s, {whole / timeline:.1f}x.", flush=True)
 
 
 if __name__ == "__main__":

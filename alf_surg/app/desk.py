@@ -62,25 +62,27 @@ class Desk:
         inputs: Sequence[Any] = (),
         *,
         slow: bool = False,
+        unseen: bool = False,
         sets: Sequence[tuple[Any, Callable[[Visit], Any]]] = (),
-    ) -> None:
-        """Slow actions share one queue and show progress. `sets` fills in controls afterwards, from the visit."""
+    ) -> Any:
+        """Slow actions share one queue and show progress, unless `unseen`. `sets` then fills in controls."""
 
         def handle(request: gr.Request, data: gr.EventData, bar: Any = gr.Progress(), *values: Any) -> Updates:  # noqa: B008
             visit = self.visits.get(visit_key(self.host, request))
             status = _attempt(Job(self.host, visit, bar, data), action, values, slow)
             with visit.editing:
                 visit.tidy()
-                return {self.status: status} | self.draw(visit) | {control: fill(visit) for control, fill in sets}
+                said = {self.status: status} if status or not unseen else {}
+                return said | self.draw(visit) | {control: fill(visit) for control, fill in sets}
 
-        event(
+        return event(
             handle,
             inputs=list(inputs),
             outputs=[self.status, *self.outputs, *(control for control, _ in sets)],
             queue=slow,
             concurrency_id="slow",
-            trigger_mode="once" if slow else "multiple",
-            show_progress="full" if slow else "hidden",
+            trigger_mode="once" if slow and not unseen else "multiple",
+            show_progress="full" if slow and not unseen else "hidden",
             show_progress_on=self.status,
             api_visibility="private",
         )
@@ -101,9 +103,9 @@ def render(template: str, **fields: Any) -> str:
     return _TEMPLATES.get_template(f"{template}.html").render(fields)
 
 
-def panel(value: str = "", **options: Any) -> gr.HTML:
+def panel(value: str = "", js_on_load: str | None = None, **options: Any) -> gr.HTML:
     """A place for the app's own HTML."""
-    return gr.HTML(value, apply_default_css=False, **{"js_on_load": None, **options})
+    return gr.HTML(value, apply_default_css=False, js_on_load=js_on_load, **options)
 
 
 def _attempt(job: Job, action: Callable[..., str | None], values: Sequence[Any], slow: bool) -> str:
@@ -121,4 +123,5 @@ def _attempt(job: Job, action: Callable[..., str | None], values: Sequence[Any],
             error = "Something went wrong inside alf-surg. Your labels are kept, and the server's log has the details."
     if slow:
         job.visit.stop.clear()  # only now, so that a job can be stopped while it waits in the queue
-    return render("status", done=done, error=error, notes=map(job.visit.without_paths, dict.fromkeys(notes)))
+    shown = [job.visit.without_paths(note) for note in dict.fromkeys(notes)]
+    return render("status", done=done, error=error, notes=shown) if done or error or shown else ""

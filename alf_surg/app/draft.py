@@ -1,7 +1,7 @@
 """What a person has told Teach so far, and the adapter fitted from it."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from alf_surg.app.marks import Marks, paint
@@ -25,12 +25,19 @@ class Draft:
     shown: Recording | None = None
     marks: dict[str, Marks] = field(default_factory=dict)
     model: AlfSurgForPhaseRecognition | None = None
+    unfinished: Callable[..., AlfSurgForPhaseRecognition] | None = None
+    """The whole fit, while `model` is only the quick part of it."""
     fitted_on: dict[str, Timeline] = field(default_factory=dict)
     results: dict[str, Timeline] = field(default_factory=dict)
 
     @property
     def phases(self) -> tuple[str, ...]:
         return self.procedure.names if self.procedure else ()
+
+    @property
+    def adapter(self) -> AlfSurgForPhaseRecognition | None:
+        """The model, once it is finished and may be shared."""
+        return None if self.unfinished else self.model
 
     @property
     def labels(self) -> dict[str, Timeline]:
@@ -74,4 +81,4 @@ class Draft:
         for video, marks in self.marks.items():
             self.marks[video] = tuple(replace(mark, phase=spelling[mark.phase]) for mark in marks)
         if procedure != self.procedure:
-            self.procedure, self.results, self.model = procedure, {}, None
+            self.procedure, self.results, self.model, self.unfinished = procedure, {}, None, None

@@ -79,9 +79,9 @@ def _download(visit: Visit, what: str) -> tuple[str, str | bytes]:
         return f"{timeline.video}.html", render_report(timeline, adapter=visit.made_by)
     if what == "labels":
         return "labels.csv", to_csv(draft.labels)
-    if draft.model and what == "adapter":
+    if (adapter := draft.adapter) and what == "adapter":
         with tempfile.TemporaryDirectory(dir=visit.folder) as folder:
-            draft.model.save_pretrained(folder)
+            adapter.save_pretrained(folder)
             return "adapter.zip", _zipped(Path(folder))
     raise HTTPException(404)
 

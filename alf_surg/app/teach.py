@@ -65,7 +65,7 @@ def add_teach_tab(host: Host, visits: Visits, blocks: gr.Blocks) -> None:
             player: render("player", visit=visit, recording=draft.shown, teaching=True),
             board: render("board", visit=visit, draft=draft, colours=phase_colours(draft.phases)),
             privacy: render("fine", text=exposure(draft.model.config.to_dict()) if draft.model else ""),
-            share: gr.update(visible=draft.model is not None),
+            share: gr.update(visible=draft.adapter is not None),
             fit: "Refit" if draft.model else "Fit",
             sample: gr.update(visible=not draft.recordings),
         }
@@ -91,7 +91,8 @@ def add_teach_tab(host: Host, visits: Visits, blocks: gr.Blocks) -> None:
     desk.on(labels.upload, teaching.upload_labels, [labels, rate, unit, tier], sets=shows_phases)
     desk.on(board.edit, teaching.edit)
     desk.on(board.apply, teaching.review, slow=True)
-    desk.on(fit.click, teaching.fit_draft, [backbone, fps, site], slow=True)
+    fitted = desk.on(fit.click, teaching.fit_draft, [backbone, fps, site], slow=True)
+    desk.on(fitted.then, teaching.finish, slow=True, unseen=True)
     desk.on(push.click, teaching.push, [repo, public, token], slow=True, sets=[(token, lambda visit: "")])
     desk.on(sample.click, teaching.use_sample, slow=True, sets=shows_all)
     desk.on(start_over.click, teaching.start_over, sets=shows_all)

@@ -1,11 +1,14 @@
 """What a person can do under Teach."""
 
+from functools import partial
+
 from alf_surg.api.fit import fit
 from alf_surg.api.recognize import recognize
 from alf_surg.app import marks
 from alf_surg.app.built_in import SAMPLE_BACKBONE
 from alf_surg.app.desk import Job
 from alf_surg.app.draft import Draft
+from alf_surg.app.notes import collected_notes
 from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.procedure import BUILT_IN, Procedure
 from alf_surg.core.recording import Recording
@@ -95,6 +98,7 @@ def edit(job: Job) -> None:
 
 
 def fit_draft(job: Job, backbone: str, fps: float, site: str) -> None:
+    """Fit what the timeline depends on. Most of a fit's time goes into the atomic actions, which wait for `finish`."""
     draft = job.visit.draft
     draft.backbone, draft.fps, draft.site = backbone or draft.backbone, fps or 1.0, site.strip()
     with job.visit.editing:
@@ -104,18 +108,21 @@ def fit_draft(job: Job, backbone: str, fps: float, site: str) -> None:
     job.host.admit(recordings, draft.fps)
     job.progress("Loading the backbone", 0, 1)
     embedder = job.host.embedder(job.visit, draft.backbone)
-    model = fit(
-        recordings,
-        labels,
-        procedure=procedure,
-        backbone=embedder,
-        fps=draft.fps,
-        site=draft.site,
-        progress=job.progress,
-    )
+    whole_fit = partial(fit, recordings, labels, procedure=procedure, backbone=embedder, fps=draft.fps, site=draft.site)
+    model = whole_fit(steps=0, estimate=False, progress=job.progress)
     if draft.procedure is procedure:
-        draft.model, draft.fitted_on, draft.results = model, labels, {}
+        draft.model, draft.fitted_on, draft.results, draft.unfinished = model, labels, {}, whole_fit
         review(job)
+
+
+def finish(job: Job) -> None:
+    """Train and score the adapter, while the person looks at its timeline."""
+    draft = job.visit.draft
+    if whole_fit := draft.unfinished:
+        with collected_notes():  # the quick fit has shown the same ones
+            model = whole_fit(progress=job.progress)
+        if draft.unfinished is whole_fit:
+            draft.model, draft.unfinished = model, None
 
 
 def review(job: Job) -> None:
@@ -128,11 +135,11 @@ def review(job: Job) -> None:
 
 
 def push(job: Job, repo_id: str, public: bool, token: str) -> str:
-    if job.visit.draft.model is None:
+    if (adapter := job.visit.draft.adapter) is None:
         raise AlfSurgError("Fit an adapter first.")
     if not repo_id.strip():
         raise AlfSurgError("Name the repository to push to, such as hospital/my-site.")
-    url = job.visit.draft.model.push_to_hub(repo_id.strip(), private=not public, token=job.host.push_token(token))
+    url = adapter.push_to_hub(repo_id.strip(), private=not public, token=job.host.push_token(token))
     return f"Pushed {'' if public else 'privately '}to {url}"
 
 

@@ -51,8 +51,8 @@ def explain(error: BaseException) -> str | None:
     if isinstance(error, errors.HfHubHTTPError):
         status = error.response.status_code
         return STATUSES.get(status, f"the Hub answered with error {status}. {error.server_message or ''}".strip())
-    if error.__cause__ and (cause := explain(error.__cause__)):
-        return cause
+    if error.__cause__ and (deeper := explain(error.__cause__)):
+        return deeper
     return OFFLINE if isinstance(error, errors.LocalEntryNotFoundError | errors.RevisionResolutionError) else None
 
 

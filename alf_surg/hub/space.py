@@ -25,7 +25,7 @@ class SpaceSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     format_version: Literal[1] = 1
-    backbones: tuple[str, ...] = Field((DEFAULT_BACKBONE,), min_length=1)
+    backbones: tuple[str, ...] = Field(default=(DEFAULT_BACKBONE,), min_length=1)
     """The only ones that it loads."""
     adapters: tuple[str, ...] = ()
     """Public Hub ids to offer. Visitors may name others."""
