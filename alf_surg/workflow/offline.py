@@ -21,6 +21,8 @@ HEDGED_TEMPER = 0.7
 """A clarity that was measured against the decoder's own beliefs is too high."""
 EVEN_SHARE = 0.2
 """A recording this share of the usual length is as likely whole as not, before its scores are heard."""
+FULL_SHARE = 0.9
+"""From this share on, only very clear scores can make it a part."""
 LENGTH_WEIGHT = 4.0
 FIT_SECONDS = 300.0
 """The readings' fits are compared over this much time, since on a long recording their errors add up too."""
@@ -78,7 +80,7 @@ def decode(observed: Observed, site: Site) -> Reading:
     """The likelier of the two readings, with the beliefs of both as far as each is likely."""
     whole, part = read(observed, site, whole=True), read(observed, site, whole=False)
     better_fit = (_fit(observed, whole, site.clarity) - _fit(observed, part, site.clarity)) / observed.duration
-    length = np.log(observed.duration / (EVEN_SHARE * site.seconds))
+    length = special.logit(min(observed.duration / float(site.seconds), FULL_SHARE)) - special.logit(EVEN_SHARE)
     share = float(special.expit(FIT_SECONDS * better_fit + LENGTH_WEIGHT * length))
     likelier, other = (whole, part) if share > 0.5 else (part, whole)
     likelier, rest = likelier.hedged(observed, site.hedges), min(share, 1 - share)
