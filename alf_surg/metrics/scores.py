@@ -81,7 +81,7 @@ def score_videos(videos: Mapping[str, Alignment], phases: Sequence[str], absent:
     pooled = np.sum(counts, axis=0)
     over_videos = {name: spread([getattr(video, name) for video in each]) for name in asdict(each[0])}
     return Scores(
-        **{name: values.mean for name, values in over_videos.items()},
+        **asdict(Overall(*(values.mean for values in over_videos.values()))),
         rule=describe_rule(absent),
         over_videos=over_videos,
         f1_by_rule={rule.value: mean_defined([overall(matrix, rule).f1 for matrix in counts]) for rule in Absent},

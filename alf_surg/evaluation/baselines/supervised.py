@@ -28,7 +28,7 @@ class FrameClassifier(nn.Module):
 
     def forward(self, pixels: Tensor, labels: Tensor) -> ImageClassifierOutput:
         loss = cross_entropy(self.network(pixels), labels, self.weights)
-        return ImageClassifierOutput(loss=loss)  # type: ignore[arg-type]
+        return ImageClassifierOutput(loss=loss)
 
 
 def supervised(task: Task) -> Predictor:

@@ -39,7 +39,7 @@ class BothEncoders(nn.Module):
 
     def forward(self, pixels: Tensor, labels: Tensor) -> ImageClassifierOutput:
         logits = _cosines(self.image(pixels), self.text(self.texts))
-        return ImageClassifierOutput(loss=cross_entropy(logits, labels))  # type: ignore[arg-type]
+        return ImageClassifierOutput(loss=cross_entropy(logits, labels))
 
 
 class CosineClassifier(nn.Module):
