@@ -36,7 +36,7 @@ class _Direction(NamedTuple):
     def empty(cls, channels: int, states: int, taps: int, rank: int) -> "_Direction":
         return cls(
             nn.Conv1d(channels, channels, taps, groups=channels),
-            nn.Linear(channels, rank + 2 * states, bias=False),
+            Projection(channels, rank + 2 * states, bias=False),
             nn.Linear(rank, channels),
             nn.Parameter(torch.empty(channels, states)),
             nn.Parameter(torch.empty(channels)),

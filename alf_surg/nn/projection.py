@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn.functional import conv2d
 
 HAS_WIDE_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
-LEAST_WEIGHTS, LEAST_TOKENS = 100_000, 128
+LEAST_WEIGHTS, LEAST_TOKENS = 40_000, 128
 """Below either, a convolution takes longer to set up than it saves."""
 
 

@@ -60,17 +60,20 @@ def _forward(
         own = slice(block * BLOCK, (block + 1) * BLOCK)
         rate, h = A[:, own].copy(), state[b, :, own].copy()
         states, width = h.shape
+        step, drive, out = np.empty((3, width), float32)
         for t in range(u.shape[1]):
             if t % CHUNK == 0:
                 _copy(h, notes[b, t // CHUNK, :, own])
             u_t, delta_t, y_t = u[b, t, own], delta[b, t, own], y[b, t, own]
-            y_t[:] = 0
+            for c in range(width):
+                step[c], drive[c], out[c] = delta_t[c], delta_t[c] * u_t[c], 0
             for n in range(states):
                 B_tn, C_tn = B[b, t, n], C[b, t, n]
                 for c in range(width):
-                    updated = _exp(delta_t[c] * rate[n, c]) * h[n, c] + delta_t[c] * u_t[c] * B_tn
-                    h[n, c] = updated
-                    y_t[c] += updated * C_tn
+                    h[n, c] = updated = _exp(step[c] * rate[n, c]) * h[n, c] + drive[c] * B_tn
+                    out[c] += updated * C_tn
+            for c in range(width):
+                y_t[c] = out[c]
         _copy(h, state[b, :, own])
 
 
