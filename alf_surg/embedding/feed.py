@@ -20,6 +20,8 @@ from alf_surg.video.frames import frames_on_screen
 MAX_DECODERS = 12
 MIN_TIMES = 8
 """Fewer than this are not worth a decoder of their own."""
+INDEXED_FRAMES = 2_000_000
+"""Each decoder holds its file's index, about 100 bytes a frame. Past this many in all, most cores go without one."""
 AHEAD = 256
 """Frames that may wait for the model; 150 kB each at 224 pixels."""
 
@@ -38,7 +40,7 @@ def feed(
     recording: Recording, times: np.ndarray, preprocessing: Preprocessing, decoders: int
 ) -> Iterator[Iterator[Frame]]:
     """The frames on screen at rising times, in the order in which they become ready. Decoding starts at once."""
-    stretches = np.array_split(times, max(1, min(decoders, MAX_DECODERS, len(times) // MIN_TIMES)))
+    stretches = np.array_split(times, _decoder_count(recording, len(times), decoders))
     ready: queue.SimpleQueue[Frame | BaseException | None] = queue.SimpleQueue()
     room, stopped = threading.Semaphore(AHEAD), threading.Event()
 
@@ -69,3 +71,9 @@ def feed(
         finally:
             stopped.set()
             room.release(len(stretches))
+
+
+def _decoder_count(recording: Recording, times: int, cores: int) -> int:
+    frames = max(part.duration * (part.rate or 1) for part in recording.parts)
+    affordable = max(int(INDEXED_FRAMES / frames), cores // 4)
+    return max(1, min(cores, MAX_DECODERS, affordable, times // MIN_TIMES))
