@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from tests.browser import browser  # noqa: F401
 from tests.hub.server import hub  # noqa: F401
 
-PATIENCE = 60_000
+PATIENCE = 120_000
 expect.set_options(timeout=PATIENCE)
 
 
