@@ -62,7 +62,7 @@ def draw_confusion(
 ) -> None:
     """Side by side under their titles: where each true phase's time went, in percent. True phases are the rows."""
     side = 0.4 + 0.4 * len(phases)
-    with canvas(path, 2 + side * len(matrices), 1.6 + side) as figure:
+    with canvas(path, 2.4 + side * len(matrices), 1.6 + side) as figure:
         panels = figure.subplots(1, len(matrices), sharey=True, squeeze=False)[0]
         for axes, (title, counts) in zip(panels, matrices.items(), strict=True):
             _confusion(axes, counts, phases)
