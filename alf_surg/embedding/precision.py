@@ -16,7 +16,7 @@ PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
 MIN_COSINE = 0.995
 """With fp32, on each trial picture. Real frames are to keep 0.99."""
 MEASURED = frozenset({"google/siglip-base-patch16-224", "facebook/dinov2-small", "microsoft/resnet-50"})
-"""Known to keep that on real operations in each format of the CPU, so they need no trial."""
+"""Measured on real operations in each format of the CPU, so they need no trial."""
 _HAVE_INT8 = ("siglip", "clip", "dinov2", "vit", "resnet", "surgvlp")
 _SMALL = 256
 """A narrower model gains less from a short format than it takes to set one up."""
