@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from textwrap import fill
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +47,7 @@ class Sitting(NamedTuple):
 def backbones(sitting: Sitting) -> None:
     panels: dict[str, dict[str, dict[str, tuple[float, float]]]] = {"Accuracy": {}, "F1": {}}
     for result in sitting.results:
-        group = result.cell.method.title + (f"\n{result.cell.shots}-shot" if result.cell.shots else "")
+        group = fill(result.cell.method.title, 16) + (f"\n{result.cell.shots}-shot" if result.cell.shots else "")
         for name, score in (("Accuracy", result.accuracy), ("F1", result.f1)):
             panels[name].setdefault(group, {})[result.backbone or "none"] = score.mean, score.std
     draw_bars(panels, sitting.path)
