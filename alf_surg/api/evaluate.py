@@ -3,19 +3,15 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
-
-import torch
-from accelerate import PartialState
 
 from alf_surg.core.atomic import write_text
 from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.progress import Progress, silent
 from alf_surg.corpora.corpus import Corpus
-from alf_surg.embedding.sharing import process_place
+from alf_surg.embedding.sharing import join_processes, process_place
 from alf_surg.evaluation.bench import Bench
 from alf_surg.evaluation.figures import FIGURES, Sitting
 from alf_surg.evaluation.grid import RESNET, Budget, Cell, Experiment, Run, cells_of, runs_of
@@ -28,7 +24,6 @@ from alf_surg.evaluation.studies import open_study
 from alf_surg.evaluation.tables import Table, tabulate, to_latex, to_markdown, to_records
 from alf_surg.video.frames import check_fps
 
-SLOWEST_PROCESS = timedelta(days=7)
 OWN_GRID = {"results": Experiment("Results", ("zero-shot", "paper", "workflow"))}
 
 Source = str | os.PathLike[str] | Corpus
@@ -87,8 +82,7 @@ def evaluate(
     if not runs:
         raise AlfSurgError("Nothing is left to run.")
     _spare_other_files(Path(out), experiments)
-    if process_place()[1] > 1:
-        PartialState(cpu=not torch.cuda.is_available(), timeout=SLOWEST_PROCESS)
+    join_processes()
     outcomes = complete(runs, bench, Path(out))
     return {
         name: _report(experiments[name], own, outcomes, bench, Path(out, name)) for name, own in cells.items() if own

@@ -9,7 +9,7 @@ from pathlib import Path
 from accelerate import Accelerator
 
 from alf_surg.api.adapter import Adapter, AnyBackbone, as_embedder, embedder_for, load_adapter
-from alf_surg.api.teaching import Labels, embed_lesson, read_lesson, taught_procedure
+from alf_surg.api.teaching import Labels, embed_lesson, fewer_unlabelled, read_lesson, taught_procedure
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.pin import DEFAULT_BACKBONE
 from alf_surg.core.procedure import Procedure
@@ -84,7 +84,7 @@ def fit(
 
     recipe = replace(RECIPE, steps=steps)
     limit = None if dense or config.method == "paper" else SHOT_LIMIT
-    operations = embed_lesson(lesson, embedder, config, limit, dense, accelerator, progress)
+    operations = embed_lesson(fewer_unlabelled(lesson), embedder, config, limit, dense, accelerator, progress)
     if earlier is None:
         model = train_adapter(
             config,

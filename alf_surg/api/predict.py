@@ -3,10 +3,8 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
 from typing import NamedTuple
 
-from accelerate import PartialState
 from accelerate.utils import gather_object
 
 from alf_surg.api.adapter import Adapter, AnyBackbone, embedder_for, load_adapter
@@ -15,12 +13,9 @@ from alf_surg.api.results import ResultFolder
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.progress import Progress, silent
 from alf_surg.core.timeline import Timeline
-from alf_surg.embedding.sharing import my_share, process_place
+from alf_surg.embedding.sharing import join_processes, my_share, process_place
 from alf_surg.report.overview import write_overview
 from alf_surg.video.find import Videos, find_recordings
-
-SLOWEST_PROCESS = timedelta(days=7)
-"""How long the first process to finish waits for the last."""
 
 
 class Predicted(NamedTuple):
@@ -51,7 +46,7 @@ def predict(
     if not (recordings := find_recordings(videos, on_error=unreadable.append)):
         return Predicted([], unreadable)
     embedder, mine = embedder_for(model, backbone), my_share(recordings)
-    state = PartialState(cpu=embedder.device.type == "cpu", timeout=SLOWEST_PROCESS) if process_place()[1] > 1 else None
+    joined = join_processes()
 
     outcomes: list[Timeline | AlfSurgError] = []
     total, done = sum(recording.duration for recording in mine), 0.0
@@ -76,7 +71,7 @@ def predict(
         done += recording.duration
     progress("All recordings", total, total)
 
-    outcomes = gather_object(outcomes) if state else outcomes
+    outcomes = gather_object(outcomes) if joined else outcomes
     by_name = {outcome.video: outcome for outcome in outcomes if isinstance(outcome, Timeline)}
     timelines = [by_name[recording.name] for recording in recordings if recording.name in by_name]
     if len(timelines) > 1 and process_place()[0] == 0:

@@ -25,6 +25,8 @@ from alf_surg.video.find import Videos, find_recordings
 
 Labels = str | os.PathLike[str] | Mapping[str, Timeline]
 """A label file or folder, or timelines by the names of their recordings."""
+MAX_UNLABELLED = 40
+"""They are taken in the order of their fingerprints, which is as good as random."""
 
 
 class Lesson(NamedTuple):
@@ -62,6 +64,15 @@ def taught_procedure(lesson: Lesson, source: object) -> Procedure:
     if missing := [name for name in lesson.procedure.names if name not in shown]:
         warn(f"Left out, since the labels have no example: {', '.join(missing)}.")
     return lesson.procedure.keep(shown)
+
+
+def fewer_unlabelled(lesson: Lesson) -> Lesson:
+    """The lesson with at most `MAX_UNLABELLED` of its unlabelled recordings, so that an archive need not be embedded."""
+    spare = [index for index, timeline in enumerate(lesson.labels) if not timeline.segments][MAX_UNLABELLED:]
+    if spare:
+        warn(f"Of the {len(spare) + MAX_UNLABELLED} recordings without labels, {MAX_UNLABELLED} are used.")
+    kept = sorted(set(range(len(lesson.labels))) - set(spare))
+    return lesson._replace(recordings=[lesson.recordings[i] for i in kept], labels=[lesson.labels[i] for i in kept])
 
 
 def embed_lesson(

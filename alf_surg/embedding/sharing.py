@@ -2,8 +2,14 @@
 
 import os
 from collections.abc import Sequence
+from datetime import timedelta
+
+import torch
 
 from alf_surg.core.recording import Recording
+
+SLOWEST_PROCESS = timedelta(days=7)
+"""How long the first process to finish waits for the last."""
 
 
 def process_place() -> tuple[int, int]:
@@ -16,6 +22,16 @@ def process_place() -> tuple[int, int]:
         if rank in os.environ and size in os.environ:
             return int(os.environ[rank]), int(os.environ[size])
     return 0, 1
+
+
+def join_processes() -> bool:
+    """Connect to the other processes, so that results can be gathered. Returns whether there are any."""
+    if process_place()[1] == 1:
+        return False
+    from accelerate import PartialState  # a second of imports that one process need not pay
+
+    PartialState(cpu=not torch.cuda.is_available(), timeout=SLOWEST_PROCESS)
+    return True
 
 
 def shares(recordings: Sequence[Recording], count: int) -> list[list[Recording]]:

@@ -13,7 +13,7 @@ STRANGE_RECORDING = 1.45
 STRANGE_GLIMPSE = 2.0
 """The same for a moment's worth, which may be one odd view."""
 GLIMPSE_SECONDS = 300.0
-STALLED = 0.05
+STALLED = 0.02
 """Or if, for half an operation's length, its view drifts by less than this."""
 
 

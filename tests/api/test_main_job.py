@@ -99,6 +99,16 @@ def test_a_small_overrun_is_trimmed_and_an_unshown_phase_left_out(quick_fit, sam
     assert model.config.phases == ("Exposure", "Rinsing")
 
 
+def test_only_some_unlabelled_recordings_are_embedded(quick_fit, tmp_path, monkeypatch):
+    monkeypatch.setattr("alf_surg.api.teaching.MAX_UNLABELLED", 1)
+    monkeypatch.setenv("ALF_SURG_CACHE", str(tmp_path / "cache"))
+    (tmp_path / "l.csv").write_text("video,start,end,phase\noperation1,0,9,A\noperation1,30,39,B")
+    tasks = set()
+    with pytest.warns(AlfSurgWarning, match="2 recordings without labels, 1 are used"):
+        quick_fit(tmp_path / "l.csv", steps=0, progress=lambda task, *_: tasks.add(task))
+    assert "Embedding operation1" in tasks and sum(task.startswith("Embedding") for task in tasks) == 2
+
+
 def test_a_folder_of_clips_needs_no_label_file(sample, tiny_backbone, tmp_path):
     frames = [picture for _, picture in read_frames(sample.videos / "operation1.mp4")]
     for row in read_labels(sample.labels)["operation1"]:
