@@ -67,7 +67,7 @@ def taught_procedure(lesson: Lesson, source: object) -> Procedure:
 
 
 def fewer_unlabelled(lesson: Lesson) -> Lesson:
-    """The lesson with at most `MAX_UNLABELLED` of its unlabelled recordings, so that an archive need not be embedded."""
+    """The lesson with at most `MAX_UNLABELLED` unlabelled recordings, so that an archive need not be embedded."""
     spare = [index for index, timeline in enumerate(lesson.labels) if not timeline.segments][MAX_UNLABELLED:]
     if spare:
         warn(f"Of the {len(spare) + MAX_UNLABELLED} recordings without labels, {MAX_UNLABELLED} are used.")

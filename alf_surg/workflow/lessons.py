@@ -69,7 +69,8 @@ def _labelled_spread(examples: Sequence[Example], phases: int, earlier: Site | N
     vectors = np.concatenate([example.vectors[example.labels != UNLABELLED] for example in examples])
     marks = np.concatenate([example.marks(phases)[example.labels != UNLABELLED] for example in examples])
     means, weights = _columns(marks).T @ vectors, _columns(marks).sum(1) / marks.any(0).sum()
-    variance = float(weights @ np.square(vectors - weights @ vectors).sum(1))
+    # Frames have unit length, so this is the variance of single frames, however many a cell has pooled.
+    variance = max(1 - float(np.square(np.average(vectors.astype(float), 0, weights)).sum()), 1e-6)
     stretches = sum(len(example.timeline.segments) for example in examples)
     variance *= 1 + 1 / max(stretches - 1, 1)  # Bessel's correction: a stretch, not a cell, is one sample
     if earlier is None:

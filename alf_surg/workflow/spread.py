@@ -106,7 +106,7 @@ def _trust(examples: Sequence[Example]) -> float:
 def _flicker_clarity(lessons: Lessons, phases: int) -> Clarity:
     """The clarity to expect of unit-variance scores, given how much of the variance is gone from cell to cell."""
     steps = [
-        np.square(shown[lag:] - shown[:-lag]).sum(1) / 2
+        1 - (shown[lag:] * shown[:-lag]).sum(1)  # half the squared distance between two unit frames
         for example in lessons.examples
         for shown, lag in [(example.vectors[example.usable], max(1, round(CELL_SECONDS / example.seconds)))]
     ]

@@ -164,6 +164,11 @@ def test_refining_finds_the_dense_boundaries_from_a_third_of_the_frames(model):
     assert [times[first] for first, _ in runs(decision.choice)] == [first for first, _ in runs(truth)]
 
 
+def test_shots_at_a_finer_rate_do_not_make_single_frames_look_strange():
+    operations = [Operation(operation(seed=seed, fps=2, noise=3)[0], labelled(seed).labels) for seed in (1, 2, 3)]
+    assert not decide(fitted(operations), operation(noise=3)[0]).unfamiliar
+
+
 def test_memory_grows_in_step_with_length(model):
     peaks = []
     for stretch in (1, 5):
