@@ -15,6 +15,7 @@ from alf_surg.workflow.online import Tracker
 
 MEMORY_SECONDS = 300.0
 """How far back the feed is judged for being unfamiliar."""
+STRANGE_SHARE = 0.75
 
 
 class Moment(NamedTuple):
@@ -51,7 +52,8 @@ class Stream:
             raise AlfSurgError(f"A frame at {now} s came after one at {self._last} s. Call reset() between operations.")
         self._last = now
         belief = self._track(self._tracker, vector.numpy(), elapsed, blank) if self._tracker else self._match(vector)
-        unfamiliar = self._strange_seconds > 0.75 * self._shown_seconds
+        # True as well while the feed has shown nothing but blank frames.
+        unfamiliar = self._tracker is not None and self._strange_seconds >= STRANGE_SHARE * self._shown_seconds
         confidence = 1 / len(belief) if unfamiliar else float(belief.max())
         return Moment(now, self._phases[belief.argmax()], confidence, unfamiliar)
 

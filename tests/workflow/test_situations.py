@@ -121,8 +121,11 @@ def test_something_else_is_flagged_and_has_no_confidence(model, vectors):
     assert decision.unfamiliar and decision.confidence.max() < 0.2
 
 
-def test_a_feed_of_something_else_is_flagged(model):
-    decision = decide(model, frames_of(np.tile(np.eye(DIM)[:3], (100, 1))), online=True)
+@pytest.mark.parametrize("blank", [False, True])
+def test_a_feed_of_something_else_is_flagged(model, blank):
+    frames = frames_of(np.tile(np.eye(DIM)[:3], (100, 1)))
+    frames.blank[:] = blank
+    decision = decide(model, frames, online=True)
     assert decision.unfamiliar and decision.confidence.max() < 0.2
 
 
