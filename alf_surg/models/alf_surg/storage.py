@@ -11,15 +11,13 @@ from safetensors import SafetensorError
 from torch import nn
 from transformers import PreTrainedModel
 
-from alf_surg.core.atomic import atomic_path
 from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.hub.card import render_card
 from alf_surg.hub.pull import CONFIG, WEIGHTS, locate, read_config
 from alf_surg.hub.push import push_adapter
 from alf_surg.models.alf_surg.configuration import FORMAT_VERSION, AlfSurgConfig
+from alf_surg.models.files import HUB_OPTIONS, saving
 from alf_surg.models.quiet import quietly
-
-HUB_OPTIONS = ("revision", "token", "cache_dir", "local_files_only", "force_download", "subfolder")
 
 
 class AlfSurgPreTrainedModel(PreTrainedModel):
@@ -32,11 +30,8 @@ class AlfSurgPreTrainedModel(PreTrainedModel):
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **options: Any) -> None:
         """Write `config.json`, `model.safetensors` and a card. `push_to_hub=True` then shares them, privately."""
         push = options.pop("push_to_hub", False)
-        with atomic_path(save_directory) as draft, quietly():
-            try:
-                super().save_pretrained(draft, *args, **options)
-            except SafetensorError as error:
-                raise OSError(str(error)) from error
+        with saving(save_directory) as draft:
+            super().save_pretrained(draft, *args, **options)
             if not (draft / WEIGHTS).exists():  # another process is the one that writes
                 return
             self.config.weights_sha256 = _sha256(draft / WEIGHTS)

@@ -11,12 +11,12 @@ from huggingface_hub.errors import StrictDataclassError
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
 
-from alf_surg.core.atomic import atomic_path, write_text
+from alf_surg.core.atomic import write_text
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.hub.errors import plain_errors
 from alf_surg.hub.pull import hub_id
 from alf_surg.hub.push import push_folder
-from alf_surg.models.alf_surg.storage import HUB_OPTIONS
+from alf_surg.models.files import HUB_OPTIONS, saving
 from alf_surg.models.fprl.card import render_card
 from alf_surg.models.fprl.configuration import FORMAT_VERSION, MambaEncoderConfig
 from alf_surg.models.quiet import quietly
@@ -35,11 +35,8 @@ class FprlPreTrainedModel(PreTrainedModel):
     def save_pretrained(self, save_directory: Source, *args: Any, **options: Any) -> None:
         """Write `config.json`, `model.safetensors` and a card. `push_to_hub=True` then shares them, privately."""
         push = options.pop("push_to_hub", False)
-        with atomic_path(save_directory) as draft, quietly():
-            try:
-                super().save_pretrained(draft, *args, **options)
-            except SafetensorError as error:
-                raise OSError(str(error)) from error
+        with saving(save_directory) as draft:
+            super().save_pretrained(draft, *args, **options)
             self._write_card(draft)
         if push:
             repo_id = options.get("repo_id") or Path(save_directory).name
