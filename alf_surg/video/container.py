@@ -69,7 +69,8 @@ class VideoFile:
     def packets(self) -> Iterator[av.Packet]:
         """The packets from here on, up to the end of the file or to where it stops making sense."""
         guessed = self.container.format.name in _DECODING_TIMES_ONLY
-        with suppress(av.FFmpegError):
+        # After the last packet, PyAV may raise IndexError for a stream that began part-way through the file.
+        with suppress(av.FFmpegError, IndexError):
             for packet in self.container.demux(self.stream):
                 if guessed or packet.pts is None:
                     packet.pts = packet.dts

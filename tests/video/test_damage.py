@@ -76,6 +76,17 @@ def test_streams_joined_end_to_end_are_refused(tmp_path):
         find_recording(path)
 
 
+def test_streams_that_begin_part_way_are_ignored(tmp_path):
+    """There are many, since whether PyAV trips over one depends on what happens to lie in memory."""
+    path = write_clip(tmp_path / "op.ts", 500, **STREAMABLE)
+    sound = b"\x10\0\0\1\xc0\0\xb2\x80\0\0".ljust(185, b"\0")
+    late = b"".join(b"\x47" + (0x4200 + stream).to_bytes(2) + sound for stream in range(200))
+    content, place = path.read_bytes(), offset_of(path, 400)
+    padding = b"\x47\x1f\xff\x10".ljust(188, b"\xff") * 2000  # out of sight of FFmpeg's look at the end
+    path.write_bytes(content[:place] + late + padding + content[place:])
+    assert numbers(path) == list(range(0, 500, 25))
+
+
 @pytest.fixture(scope="module")
 def sound_files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sound")
