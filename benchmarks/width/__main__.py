@@ -1,0 +1,45 @@
+"""Time every command, Python entry point and app action on a small and a large input. It prints Markdown.
+
+    python -m benchmarks.width [commands] [python] [app] [--cpu]
+
+Run it from the repository's root, with the `dev` extra. It needs 3 GB of temporary space, and no network.
+"""
+
+import tempfile
+from enum import StrEnum
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchmarks.width.inputs import Inputs
+from benchmarks.width.servers import isolated
+from benchmarks.width.table import print_table
+
+METHOD = """\
+Each figure is one run. The recordings are synthetic 25 fps MP4 files of 64 x 48 pixels. Unless a row says cold, the
+cache holds a synthetic 768-wide embedding for every second, and the backbone is a tiny one with random weights, so no
+row shows a real backbone's cost. The Hub and the language model are stand-ins on loopback."""
+
+
+class Part(StrEnum):
+    commands = "commands"
+    python = "python"
+    app = "app"
+
+
+def main(
+    parts: Annotated[list[Part] | None, typer.Argument(show_default="all")] = None,
+    cpu: Annotated[bool, typer.Option("--cpu", help="Count core-seconds, for a machine that is busy.")] = False,
+) -> None:
+    print(METHOD)
+    with tempfile.TemporaryDirectory() as scratch, isolated(Path(scratch)) as hub:
+        inputs = Inputs(Path(scratch), hub)
+        for part in parts or Part:
+            module = import_module(f"benchmarks.width.{part}")
+            print_table(str(module.__doc__), module.rows(inputs), cpu)
+
+
+if __name__ == "__main__":
+    typer.run(main)
