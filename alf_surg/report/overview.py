@@ -1,7 +1,8 @@
 """Many recordings at a glance: their timelines on one scale, and a table of phase durations."""
 
+import hashlib
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -14,8 +15,7 @@ from alf_surg.labels.cells import csv_text
 from alf_surg.report.html import colours_of, environment
 
 TABLE_COLUMNS = ("video", "total_seconds", "doubtful_seconds", "unfamiliar")
-TABLE_MARK = ",".join(TABLE_COLUMNS)
-PAGE_MARK = "<!doctype html>\n<!-- alf-surg overview -->"
+PAGE_MARK = b"<!doctype html>\n<!-- alf-surg overview -->"
 
 
 class Overview(NamedTuple):
@@ -33,14 +33,17 @@ class Quartiles(NamedTuple):
 
 
 def write_overview(timelines: Iterable[Timeline] | Mapping[str, Timeline], folder: str | os.PathLike[str]) -> Overview:
-    """Write `index.html` and `durations.csv`. If a recording's own files have such a name, these get a number."""
+    """Write `index.html` and `durations.csv`, with a number if that would replace a result or somebody's own work.
+
+    The page holds a hash of its table, by which the next run knows whether the table has been edited.
+    """
     results = list(timelines.values() if isinstance(timelines, Mapping) else timelines)
     videos = {timeline.video.casefold() for timeline in results}
-    overview = Overview(
-        _free_path(Path(folder, "index.html"), videos, PAGE_MARK),
-        _free_path(Path(folder, "durations.csv"), videos, TABLE_MARK),
-    )
+    page_path = _free_path(Path(folder, "index.html"), videos, lambda page: page.startswith(PAGE_MARK))
+    earlier = page_path.read_bytes() if page_path.exists() else b""
+    table_path = _free_path(Path(folder, "durations.csv"), videos, lambda table: _hash(table).encode() in earlier)
     colours = colours_of(*results)
+    table = durations_table(results, list(colours))
     trusted = [timeline for timeline in results if not timeline.unfamiliar]
     durations = [timeline.durations() for timeline in trusted]
     page = environment().get_template("overview.html")
@@ -49,11 +52,12 @@ def write_overview(timelines: Iterable[Timeline] | Mapping[str, Timeline], folde
         "colours": colours,
         "typical": {phase: _quartiles([each[phase] for each in durations if phase in each]) for phase in colours},
         "typical_total": _quartiles([timeline.end for timeline in trusted]),
-        "table": overview.table.name,
+        "table": table_path.name,
+        "table_hash": _hash(table.encode()),
     }
-    write_text(overview.table, durations_table(results, list(colours)))
-    write_text(overview.page, page.render(fields))
-    return overview
+    write_text(table_path, table)
+    write_text(page_path, page.render(fields))
+    return Overview(page_path, table_path)
 
 
 def durations_table(timelines: Iterable[Timeline], phases: Sequence[str]) -> str:
@@ -73,11 +77,12 @@ def _quartiles(seconds: Sequence[float]) -> Quartiles | None:
     return Quartiles(low, median, high, len(seconds))
 
 
-def _free_path(wanted: Path, videos: set[str], mark: str) -> Path:
+def _free_path(wanted: Path, videos: set[str], is_ours: Callable[[bytes], bool]) -> Path:
     """`wanted`, or the first numbered namesake that is neither a recording's nor somebody else's file."""
     paths = (wanted.with_stem(f"{wanted.stem}-{number}") if number > 1 else wanted for number in count(1))
-    return next(path for path in paths if path.stem not in videos and (not path.exists() or _begins(path, mark)))
+    unclaimed = (path for path in paths if path.stem not in videos)
+    return next(path for path in unclaimed if not path.exists() or (path.is_file() and is_ours(path.read_bytes())))
 
 
-def _begins(path: Path, mark: str) -> bool:
-    return path.is_file() and path.read_bytes().startswith(mark.encode())
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

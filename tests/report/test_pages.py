@@ -97,8 +97,16 @@ def test_the_overview_overwrites_only_itself(tmp_path):
     assert names == ["index-2.html", "durations-2.csv"]
     (tmp_path / "durations.csv").write_text("an earlier recording's result")
     for _ in range(2):
-        assert [path.name for path in write_overview([result()], tmp_path)] == ["index.html", "durations-2.csv"]
+        assert [path.name for path in write_overview([result()], tmp_path)] == ["index.html", "durations-3.csv"]
     assert (tmp_path / "durations.csv").read_text() == "an earlier recording's result"
+
+
+def test_a_table_of_durations_that_somebody_added_to_is_kept(tmp_path):
+    table = write_overview([result("a"), result("é")], tmp_path).table
+    assert write_overview([result("a"), result("b")], tmp_path).table == table
+    table.write_text(theirs := table.read_text().replace("\n", ",surgeon\n"))
+    assert write_overview([result("a"), result("c")], tmp_path).table.name == "durations-2.csv"
+    assert table.read_text() == theirs
 
 
 def test_one_doubtful_second_shows_in_hours_of_confidence():
