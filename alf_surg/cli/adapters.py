@@ -8,14 +8,14 @@ from rich.table import Column, Table
 from typer import Argument, Option
 
 from alf_surg.cli import console
-from alf_surg.cli.label_options import Observation, Rate, Tier, Unit
+from alf_surg.cli.label_options import Observation, Rate, Tier, Unit, labels_option, only_source
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.labels.options import LabelOptions
 
 
 def adapters(
     videos: Annotated[list[Path] | None, Argument(help="Your recordings, to rank the adapters on.")] = None,
-    labels: Annotated[Path | None, Option(help="A few labelled stretches of those recordings.")] = None,
+    labels: Annotated[list[Path] | None, labels_option("A few labelled stretches of those recordings.")] = None,
     procedure: Annotated[str | None, Option(help="Only procedures whose name holds this.")] = None,
     backbone: Annotated[str | None, Option(help="Only backbones whose id holds this.")] = None,
     adapter: Annotated[
@@ -29,17 +29,18 @@ def adapters(
     """List the adapters on the Hub. Given recordings and labels, rank them by how well they do on those."""
     from alf_surg.hub.listing import list_adapters
 
-    if (videos or labels or adapter) and not (videos and labels):
+    source = only_source(labels)
+    if (videos or source or adapter) and not (videos and source):
         raise AlfSurgError("Ranking needs both your recordings and --labels.")
     shared = [] if adapter else list_adapters(procedure, backbone)
     if not (names := adapter or [listing.id for listing in shared]):
         console.out.print("No shared adapter was found.")
-    elif videos and labels:
+    elif videos and source:
         from alf_surg.api.adapters import rank_adapters
 
         with console.progress_bars() as progress:
             options = LabelOptions(rate, unit, tier, observation)
-            ranking = rank_adapters(names, videos, labels, label_options=options, progress=progress)
+            ranking = rank_adapters(names, videos, source, label_options=options, progress=progress)
         _print(("Adapter", "F1", "Accuracy", "Note"), ranking)
     else:
         rows = ((each.id, each.procedure, each.backbone, each.site, each.license, each.f1) for each in shared)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from alf_surg.cli import console
-from alf_surg.cli.label_options import FirstId, Observation, Rate, Tier, Unit
+from alf_surg.cli.label_options import FirstId, Observation, Rate, Tier, Unit, labels_option, only_source
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.labels.options import LabelOptions
 
@@ -18,7 +18,9 @@ MOST_SHOWN = 20
 
 def check(
     videos: Annotated[list[Path], typer.Argument(help="Video files or folders.")],
-    labels: Annotated[Path | None, typer.Option(help="A label file, a folder of them, or the folder of clips.")] = None,
+    labels: Annotated[
+        list[Path] | None, labels_option("A label file, a folder of them, or the folder of clips.")
+    ] = None,
     procedure: Annotated[str | None, typer.Option(help="A built-in procedure or a file, to check names by.")] = None,
     out: Annotated[Path, typer.Option(help="Where the contact sheet goes (.jpg or .png).")] = Path(
         "alf-surg-check.jpg"
@@ -33,10 +35,10 @@ def check(
     """Look over videos and labels before a long run. It takes seconds and loads no model."""
     from alf_surg.api import check as api
 
-    options = LabelOptions(rate, unit, tier, observation, first_id)
+    source, options = only_source(labels), LabelOptions(rate, unit, tier, observation, first_id)
     sheet = out if pictures else None
     with console.progress_bars() as progress:
-        found = api.check(videos, labels, procedure=procedure, out=sheet, label_options=options, progress=progress)
+        found = api.check(videos, source, procedure=procedure, out=sheet, label_options=options, progress=progress)
     for summary in found.recordings:
         _show_recording(summary, labelled=bool(found.examples))
     if found.examples:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from alf_surg.cli import console
-from alf_surg.cli.label_options import FirstId, Observation, Rate, Tier, Unit
+from alf_surg.cli.label_options import FirstId, Observation, Rate, Tier, Unit, labels_option, only_source
 from alf_surg.core.pin import DEFAULT_BACKBONE
 from alf_surg.labels.options import LabelOptions
 
@@ -24,7 +24,7 @@ def fit(
     videos: Annotated[list[Path], typer.Argument(help="Recordings or folders of them, labelled or not.")],
     out: Annotated[Path, typer.Option(help="The folder to save the adapter in.")],
     labels: Annotated[
-        Path | None, typer.Option(help="A label file or folder. Not needed for a folder of clips by phase.")
+        list[Path] | None, labels_option("A label file or folder. Not needed for a folder of clips by phase.")
     ] = None,
     procedure: Annotated[
         str | None, typer.Option(help="cholecystectomy, gastric-bypass, hysterectomy, or your own file.")
@@ -52,7 +52,7 @@ def fit(
     with console.progress_bars() as progress:
         model = api.fit(
             videos,
-            labels,
+            only_source(labels),
             out=out,
             procedure=procedure,
             backbone=backbone,

@@ -10,11 +10,11 @@ from alf_surg.core.errors import AlfSurgError
 
 
 def predict(
-    adapter: Annotated[str, typer.Argument(help="An adapter's folder, or `org/site[@revision]` on the Hub.")],
+    adapter: Annotated[str, typer.Argument(help="An adapter's folder, or org/site or org/site@revision on the Hub.")],
     videos: Annotated[list[Path], typer.Argument(help="Recordings or folders of them.")],
     out: Annotated[Path, typer.Option(help="The folder for <video>.csv and the report <video>.html.")],
     online: Annotated[bool, typer.Option("--online", help="Decide each moment from its past alone.")] = False,
-    export: Annotated[list[str] | None, typer.Option(help="Also write vtt, elan or label-studio.")] = None,
+    export: Annotated[list[str] | None, typer.Option(help="Also write vtt, elan or label-studio. Repeatable.")] = None,
     pictures: Annotated[bool, typer.Option("--pictures", help="Show frames in the report.")] = False,
     backbone: Annotated[str | None, typer.Option(help="Where the adapter's backbone is, if it has moved.")] = None,
     dense: Annotated[bool, typer.Option("--dense", help="Embed every sampled frame.")] = False,

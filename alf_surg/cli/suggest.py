@@ -6,14 +6,14 @@ from typing import Annotated
 import typer
 
 from alf_surg.cli import console
-from alf_surg.cli.label_options import FirstId, Observation, Rate, Tier, Unit
+from alf_surg.cli.label_options import FirstId, Observation, Rate, Tier, Unit, labels_option, only_source
 from alf_surg.core.pin import DEFAULT_BACKBONE
 from alf_surg.labels.options import LabelOptions
 
 
 def suggest(
     videos: Annotated[list[Path], typer.Argument(help="Recordings or folders of them.")],
-    labels: Annotated[Path | None, typer.Option(help="The labels so far, if there are any.")] = None,
+    labels: Annotated[list[Path] | None, labels_option("The labels so far, if there are any.")] = None,
     procedure: Annotated[str | None, typer.Option(help="A built-in procedure or a file.")] = None,
     count: Annotated[int, typer.Option(help="How many stretches.")] = 14,
     seconds: Annotated[float | None, typer.Option(help="How long each is.", show_default="8 frames")] = None,
@@ -32,7 +32,7 @@ def suggest(
     with console.progress_bars() as progress:
         rows = api.suggest(
             videos,
-            labels,
+            only_source(labels),
             procedure=procedure,
             backbone=backbone,
             count=count,

@@ -37,6 +37,13 @@ def test_a_mistake_prints_one_message_and_no_table(cli, save):
     assert "labels.csv" in err and "--rate" in err
 
 
+@pytest.mark.parametrize("command", [("check",), ("suggest",), ("adapters",), ("fit", "--out", "site")])
+def test_a_second_label_file_does_not_silently_replace_the_first(cli, save, videos, command):
+    first, second = save(HEAD + "op1,0,4,A\n", "first.csv"), save(HEAD + "op2,0,4,B\n", "second.csv")
+    status, _, err = cli(*command, videos, "--labels", first, "--labels", second)
+    assert status == 2 and "one folder" in err
+
+
 def test_check_describes_sound_data(cli, save, videos):
     labels = save(HEAD + "op1,1,5,Prep\nop1,5.2,10.2,Calot\n")
     status, out, _ = cli("check", videos, "--labels", labels, "--procedure", "cholecystectomy")
