@@ -2,6 +2,7 @@
 
 from concurrent.futures import Executor
 from functools import partial
+from itertools import chain, repeat
 from typing import Any
 
 import torch
@@ -50,9 +51,11 @@ def accelerated(tower: nn.Module, precision: str, device: torch.device, pool: Ex
 
 
 def _replace_blocks(tower: nn.Module, precision: str, pool: Executor) -> bool:
+    """The first block is never in int8: on SigLIP's worst frames, its rounding was four fifths of the error."""
     blocks = {name: module for name, module in tower.named_modules() if is_known_block(module)}
-    make = partial(FastBlock, linear=_linear(precision), attention_dtype=_float_dtype(precision))
-    for name, fast in zip(blocks, pool.map(make, blocks.values()), strict=True):
+    dtype = _float_dtype(precision)
+    linears = chain([_float_linear(dtype)], repeat(_int8_linear() if precision == "int8" else _float_linear(dtype)))
+    for name, fast in zip(blocks, pool.map(FastBlock, blocks.values(), linears, repeat(dtype)), strict=True):
         tower.set_submodule(name, fast)
     for head in _named(tower, "SiglipMultiheadAttentionPoolingHead"):
         head.attention = ProbeAttention(head)
@@ -84,12 +87,14 @@ def _float_dtype(precision: str) -> torch.dtype:
     return DTYPES.get(precision, torch.bfloat16 if has_bf16() else torch.float32)
 
 
-def _linear(precision: str) -> MakeLinear:
-    if precision == "int8":
-        from alf_surg.embedding.fast.int8 import Int8Linear  # imports numba
+def _float_linear(dtype: torch.dtype) -> MakeLinear:
+    return lambda weight, bias, _: FloatLinear(weight, bias, dtype)
 
-        return Int8Linear
-    return lambda weight, bias, _: FloatLinear(weight, bias, DTYPES[precision])
+
+def _int8_linear() -> MakeLinear:
+    from alf_surg.embedding.fast.int8 import Int8Linear  # imports numba
+
+    return Int8Linear
 
 
 def _int8_convolution() -> MakeConvolution:
