@@ -10,7 +10,7 @@ from accelerate.utils import gather_object
 from alf_surg.api.adapter import Adapter, AnyBackbone, embedder_for, load_adapter
 from alf_surg.api.recognize import recognize
 from alf_surg.api.results import ResultFolder
-from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.errors import AlfSurgError, FileError
 from alf_surg.core.progress import Progress, silent
 from alf_surg.core.timeline import Timeline
 from alf_surg.embedding.sharing import join_processes, my_share, process_place
@@ -66,7 +66,7 @@ def predict(
                 progress=progress,
             )
             outcomes.append(replace(timeline, detail=()))
-        except AlfSurgError as error:
+        except FileError as error:
             outcomes.append(error)
         done += recording.duration
     progress("All recordings", total, total)

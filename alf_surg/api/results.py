@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from alf_surg.core.atomic import write_text
-from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.errors import AlfSurgError, FileError
 from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import Timeline
 from alf_surg.labels.write import EXPORTS, export
@@ -34,7 +34,7 @@ class ResultFolder:
         """Refuse, before any work is done, if writing this recording's result would lose something."""
         for path in self._files(recording).values():
             if path.is_file() and not self.overwrite and not self._receipt(recording, path.read_bytes()).exists():
-                raise AlfSurgError(
+                raise FileError(
                     f"{path}: has been edited, or is not this recording's result. "
                     "Choose another --out, or replace it with --overwrite."
                 )

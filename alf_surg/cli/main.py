@@ -3,10 +3,12 @@
 import importlib
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
-from alf_surg.cli.console import err
+import alf_surg
+from alf_surg.cli.console import err, out
 from alf_surg.core.errors import AlfSurgError, AlfSurgWarning
 
 # Each command is the function of that name in the file of that name.
@@ -23,7 +25,21 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.callback()(lambda: None)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        out.print(f"alf-surg {alf_surg.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
 for panel, names in COMMANDS.items():
     for name in names:
         app.command(rich_help_panel=panel)(getattr(importlib.import_module(f"alf_surg.cli.{name}"), name))

@@ -1,12 +1,15 @@
 """Writes that happen whole or not at all."""
 
+import errno
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.errors import AlfSurgError, FileError
+
+_WHOLE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 
 @contextmanager
@@ -23,7 +26,8 @@ def atomic_path(target: str | os.PathLike[str]) -> Iterator[Path]:
             yield draft
             _move(draft, target)
     except OSError as error:
-        raise AlfSurgError(f"{target}: could not be written: {error.strerror or error}.") from error
+        kind = AlfSurgError if error.errno in _WHOLE_DISK else FileError
+        raise kind(f"{target}: could not be written: {error.strerror or error}.") from error
 
 
 def write_text(target: str | os.PathLike[str], text: str) -> None:

@@ -1,10 +1,14 @@
-"""The one error and the one warning that users are meant to see."""
+"""The errors and the one warning that users are meant to see."""
 
 import warnings
 
 
 class AlfSurgError(Exception):
     """A mistake that the user can mend. The message names the file and the cause."""
+
+
+class FileError(AlfSurgError):
+    """The fault lies with one file. A batch names it and goes on, which it cannot do after other errors."""
 
 
 class AlfSurgWarning(UserWarning):

@@ -7,7 +7,7 @@ import av
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.errors import AlfSurgError, FileError
 from alf_surg.core.recording import Part, Recording
 from alf_surg.core.timeline import sample_times
 from alf_surg.video.decode import Shown, decode_at
@@ -20,8 +20,8 @@ EARLY = 2**-10
 """A frame counts as on screen this many seconds before its timestamp, which some containers round to milliseconds."""
 
 
-class VideoError(AlfSurgError):
-    """One recording could not be decoded. A batch names it and goes on, which it cannot do after other errors."""
+class VideoError(FileError):
+    """A recording could not be decoded."""
 
 
 def read_frames(video: Video, fps: float = 1.0) -> Iterator[tuple[float, Picture]]:

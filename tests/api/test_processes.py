@@ -1,9 +1,11 @@
 """Whole processes: `accelerate launch`, and a fit that is killed."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ import pytest
 from alf_surg import AlfSurgForPhaseRecognition, predict, recognize, score
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "train_fewshot.py"
+FILLING = Path(__file__).with_name("filling_disk.py")
 
 
 def launch(*words):
@@ -22,6 +25,16 @@ def launch(*words):
     done = subprocess.run(command, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""}, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def test_the_process_prints_everything_and_keeps_its_exit_status(tmp_path):
+    def run(*words):
+        return subprocess.run([sys.executable, "-m", "alf_surg", *words], capture_output=True, text=True)
+
+    (labels := tmp_path / "labels.csv").write_text(table := "video,start,end,phase\nop,0,5,A\n")
+    assert run("labels", labels).stdout == table
+    assert run("--version").stdout == f"alf-surg {metadata.version('alf-surg')}\n"
+    assert run("labels", tmp_path / "absent.csv").returncode == 2
 
 
 def test_two_processes_fit_one_adapter(sample, tiny_backbone, tmp_path):
@@ -60,3 +73,12 @@ def test_a_killed_fit_leaves_nothing_and_then_gives_the_same_adapter(
     cli("fit", paths[0], "--labels", paths[1], "--procedure", paths[2], "--backbone", paths[3], "--out", paths[4])
     again, whole = (AlfSurgForPhaseRecognition.from_pretrained(path).config for path in (paths[4], adapter))
     assert again.weights_sha256 == whole.weights_sha256
+
+
+def test_on_a_disk_that_fills_up_nothing_is_lost_or_half_written(sample, tiny_backbone, tmp_path):
+    small_disk = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=4m disk "$0" && exec "$@"', tmp_path]
+    if not shutil.which("unshare") or subprocess.run([*small_disk, "true"]).returncode:
+        pytest.skip("needs to mount a small disk in a namespace of its own")
+    paths = [tmp_path, sample.videos, sample.labels, tiny_backbone]
+    done = subprocess.run([*small_disk, sys.executable, FILLING, *paths], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
