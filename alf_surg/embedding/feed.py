@@ -21,7 +21,7 @@ MAX_DECODERS = 12
 MIN_TIMES = 8
 """Fewer than this are not worth a decoder of their own."""
 INDEXED_FRAMES = 2_000_000
-"""Each decoder holds its file's index, about 100 bytes a frame. Past this many in all, most cores go without one."""
+"""Each decoder holds its file's index, 40 bytes a frame. Past this many in all, cores share decoders."""
 AHEAD = 256
 """Frames that may wait for the model; 150 kB each at 224 pixels."""
 
@@ -37,15 +37,16 @@ class Frame(NamedTuple):
 
 @contextmanager
 def feed(
-    recording: Recording, times: np.ndarray, preprocessing: Preprocessing, decoders: int
+    recording: Recording, times: np.ndarray, preprocessing: Preprocessing, cores: int
 ) -> Iterator[Iterator[Frame]]:
     """The frames on screen at rising times, in the order in which they become ready. Decoding starts at once."""
-    stretches = np.array_split(times, _decoder_count(recording, len(times), decoders))
+    count, threads = _decoders(recording, len(times), cores)
+    stretches = np.array_split(times, count)
     ready: queue.SimpleQueue[Frame | BaseException | None] = queue.SimpleQueue()
     room, stopped = threading.Semaphore(AHEAD), threading.Event()
 
     def decode(stretch: np.ndarray) -> None:
-        with closing(frames_on_screen(recording, stretch, threads=1)) as frames:
+        with closing(frames_on_screen(recording, stretch, threads)) as frames:
             for start, end, picture in frames:
                 if room.acquire() and stopped.is_set():
                     return
@@ -73,7 +74,9 @@ def feed(
             room.release(len(stretches))
 
 
-def _decoder_count(recording: Recording, times: int, cores: int) -> int:
+def _decoders(recording: Recording, times: int, cores: int) -> tuple[int, int]:
+    """How many, and the threads of each."""
+    wanted = max(1, min(cores, MAX_DECODERS, times // MIN_TIMES))
     frames = max(part.duration * (part.rate or 1) for part in recording.parts)
-    affordable = max(int(INDEXED_FRAMES / frames), cores // 4)
-    return max(1, min(cores, MAX_DECODERS, affordable, times // MIN_TIMES))
+    count = min(wanted, max(1, int(INDEXED_FRAMES / frames), cores // 4))
+    return count, wanted // count

@@ -1,6 +1,8 @@
 """Opening a video file safely, within the stated limits."""
 
+import ctypes
 import errno
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -28,6 +30,8 @@ _OPTIONS = {
     "max_pixels": str(MAX_PIXELS),
 }
 _DECODING_TIMES_ONLY = ("avi", "asf")
+_LONG_INDEX = 100_000
+"""Frames. FFmpeg builds an MP4's index through copies twice its size, which glibc would keep to the end."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,8 @@ def open_video(path: Path, threads: int = 1) -> Iterator[VideoFile]:
         raise AlfSurgError(f"{path}: {_why_unreadable(path, error)}") from None
     with container:
         stream = _video_stream(container, path)
+        if stream.frames > _LONG_INDEX and platform.libc_ver()[0] == "glibc":
+            ctypes.CDLL(None).malloc_trim(0)
         stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
         stream.codec_context.thread_type = "AUTO"
         stream.codec_context.thread_count = threads

@@ -42,6 +42,14 @@ def test_times_on_one_frame_embed_it_once(embedder, tmp_path, embedded):
     assert len(embedded) == len(vectors.unique(dim=0)) == 25
 
 
+def test_cores_that_share_a_decoder_see_the_same_frames(embedder, tmp_path, monkeypatch):
+    recording, times = find_recording(write_clip(tmp_path / "op.mp4", 1500)), [*np.arange(0, 20, 0.7), 55, 59]
+    alone = embedder.with_cache(tmp_path / "alone").embed(recording, times).vectors
+    monkeypatch.setattr("alf_surg.embedding.feed.INDEXED_FRAMES", 1000)
+    monkeypatch.setattr(embedder._frozen, "decoders", 3)
+    assert torch.equal(embedder.embed(recording, times).vectors, alone)
+
+
 def test_parts_and_blank_frames(embedder, tmp_path):
     write_clip(tmp_path / "op" / "part1.mp4", 50)
     write_clip(tmp_path / "op" / "part2.mp4", 50, draw=lambda number: numbered(number) * (number >= 25))
