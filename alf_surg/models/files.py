@@ -1,9 +1,10 @@
 """What saving and loading have in common for every model here."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from safetensors import SafetensorError
 
@@ -21,3 +22,15 @@ def saving(folder: str | os.PathLike[str]) -> Iterator[Path]:
             yield draft
         except SafetensorError as error:  # its way of saying that the disk is full
             raise OSError(str(error)) from error
+
+
+def load_strictly(load: Callable[..., Any], location: str | os.PathLike[str], **options: Any) -> Any:
+    """Call transformers' `from_pretrained` on safetensors alone. It would make up a missing or misshapen tensor."""
+    strict = {"use_safetensors": True, "output_loading_info": True, "ignore_mismatched_sizes": True}
+    with quietly():
+        model, report = load(location, **options | strict)
+    if report["missing_keys"] or report["unexpected_keys"] or report["mismatched_keys"]:
+        raise ValueError("Its weights do not fit its config.json.")
+    if not all(tensor.isfinite().all() for tensor in model.state_dict().values()):
+        raise ValueError("Its weights hold values that are not numbers.")
+    return (model, report) if options.get("output_loading_info") else model

@@ -49,9 +49,9 @@ def test_embeddings_of_another_width_are_refused(build):
     [
         ({"format_version": 2}, "newer"),
         ({"format_version": None}, "damaged"),
-        ({"dim": 13}, "does not fit"),
-        ({"method": "workflow"}, "does not fit"),
-        ({"use_presence": False}, "does not fit"),
+        ({"dim": 13}, "do not fit"),
+        ({"method": "workflow"}, "do not fit"),
+        ({"use_presence": False}, "do not fit"),
         ({"fps": "fast"}, "damaged"),
         ({"chunk_frames": 10**9}, "damaged"),
         ({"procedure": {"phases": []}}, "damaged"),

@@ -4,7 +4,7 @@ import hashlib
 import os
 import tempfile
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from huggingface_hub.errors import StrictDataclassError
 from safetensors import SafetensorError
@@ -16,8 +16,7 @@ from alf_surg.hub.card import render_card
 from alf_surg.hub.pull import CONFIG, WEIGHTS, locate, read_config
 from alf_surg.hub.push import push_adapter
 from alf_surg.models.alf_surg.configuration import FORMAT_VERSION, AlfSurgConfig
-from alf_surg.models.files import HUB_OPTIONS, saving
-from alf_surg.models.quiet import quietly
+from alf_surg.models.files import HUB_OPTIONS, load_strictly, saving
 
 
 class AlfSurgPreTrainedModel(PreTrainedModel):
@@ -66,18 +65,10 @@ class AlfSurgPreTrainedModel(PreTrainedModel):
         name = pretrained_model_name_or_path
         folder = locate(name, **{key: options.pop(key) for key in HUB_OPTIONS if key in options})
         _check_files(folder, name)
-        wants_report = options.pop("output_loading_info", False)
-        options |= {"use_safetensors": True, "output_loading_info": True, "ignore_mismatched_sizes": True}
         try:
-            with quietly():
-                model, report = cast(tuple[Self, dict[str, Any]], super().from_pretrained(folder, **options))
+            return load_strictly(super().from_pretrained, folder, **options)
         except (StrictDataclassError, SafetensorError, OSError, ValueError, AlfSurgError) as error:
             raise AlfSurgError(f"{name}: the adapter is damaged. {' '.join(str(error).split())}") from error
-        if report["missing_keys"] or report["unexpected_keys"] or report["mismatched_keys"]:
-            raise AlfSurgError(f"{name}: the adapter is damaged; its {WEIGHTS} does not fit its {CONFIG}.")
-        if not all(tensor.isfinite().all() for tensor in model.state_dict().values()):
-            raise AlfSurgError(f"{name}: the adapter is damaged; its {WEIGHTS} holds values that are not numbers.")
-        return (model, report) if wants_report else model  # type: ignore[return-value]
 
 
 def _check_files(folder: Path, name: object) -> None:

@@ -16,7 +16,7 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.hub.errors import plain_errors
 from alf_surg.hub.pull import hub_id
 from alf_surg.hub.push import push_folder
-from alf_surg.models.files import HUB_OPTIONS, saving
+from alf_surg.models.files import HUB_OPTIONS, load_strictly, saving
 from alf_surg.models.fprl.card import render_card
 from alf_surg.models.fprl.configuration import FORMAT_VERSION, MambaEncoderConfig
 from alf_surg.models.quiet import quietly
@@ -58,14 +58,8 @@ class FprlPreTrainedModel(PreTrainedModel):
             raise AlfSurgError(f"{name}: holds another kind of model than {cls.__name__}.")
         if config.get("format_version") != FORMAT_VERSION:
             raise AlfSurgError(f"{name}: has format {config.get('format_version')}, which needs a newer alf-surg.")
-        wants_report = options.pop("output_loading_info", False)
-        options |= {"use_safetensors": True, "output_loading_info": True, "ignore_mismatched_sizes": True}
         with loading(name) as (location, revision):
-            loaded: Any = super().from_pretrained(location, **revision | options)
-        model, report = loaded
-        if report["missing_keys"] or report["unexpected_keys"] or report["mismatched_keys"]:
-            raise AlfSurgError(f"{name}: is damaged; its weights do not fit its config.json.")
-        return loaded if wants_report else model
+            return load_strictly(super().from_pretrained, location, **revision | options)
 
     def _write_card(self, folder: Path, repo_id: str | None = None) -> None:
         card = render_card(self.config.to_dict(), type(self).__name__, self.num_parameters(), repo_id)
