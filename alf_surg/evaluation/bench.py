@@ -11,7 +11,7 @@ import torch
 
 import alf_surg
 from alf_surg.core.errors import AlfSurgError
-from alf_surg.core.progress import Progress
+from alf_surg.core.progress import Progress, silent
 from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import sample_times
 from alf_surg.corpora.corpus import Corpus
@@ -36,6 +36,11 @@ class Bench:
         self.embedder = cache(partial(Embedder, precision=precision))
         self.embed = lru_cache(RECORDINGS_IN_MEMORY)(self._embed)
         self._shots = cache(self._draw)
+
+    def after_fork(self) -> None:
+        """An embedder's threads do not survive a fork, and the progress bars stay with the parent."""
+        self.embedder.cache_clear()
+        self.progress = silent
 
     def fold(self, run: Run) -> Corpus:
         return self.studies[run.cell.study].folds[run.fold]

@@ -10,6 +10,7 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.recording import Recording
 from alf_surg.embedding.sharing import my_share, process_place
 from alf_surg.evaluation.bench import Bench
+from alf_surg.evaluation.cores import on_every_core
 from alf_surg.evaluation.grid import Run
 from alf_surg.evaluation.outcomes import Outcome, file_name, load_outcome, save_outcome
 from alf_surg.evaluation.task import Sight
@@ -24,6 +25,7 @@ def complete(runs: Sequence[Run], bench: Bench, out: Path) -> dict[Run, Outcome]
     outcomes = dict(_from_all((name, found) for name in distinct if (found := load_outcome(out / name))))
     missing = [run for name, run in distinct.items() if name not in outcomes]
     _from_all(_embed(missing, bench))
+    _embed_texts(missing, bench)
 
     # Like runs stand side by side, so dealing them out in turn shares the work evenly.
     rank, count = process_place()
@@ -50,15 +52,27 @@ def _embed(runs: Iterable[Run], bench: Bench) -> Iterable[str]:
             yield recording.name
 
 
+def _embed_texts(runs: Iterable[Run], bench: Bench) -> None:
+    """Fill the cache with the texts too, or each worker would load a text tower of its own."""
+    cells = (run.cell for run in runs if run.cell.method.sight is Sight.FROZEN)
+    for study, backbone in dict.fromkeys((cell.study, cell.backbone) for cell in cells):
+        if (embedder := bench.embedder(backbone)).has_text:
+            phases = bench.studies[study].folds[0].procedure.phases
+            embedder.embed_texts([text for phase in phases for text in (phase.text, *phase.actions)])
+
+
 def _carry_out(runs: Sequence[Run], bench: Bench, out: Path) -> Iterable[tuple[str, Outcome]]:
-    for done, run in enumerate(runs):
-        bench.progress("Runs", done, len(runs))
+    def make(run: Run) -> tuple[str, Outcome]:
         setup = bench.setup(run)
         if not (outcome := load_outcome(out / file_name(setup))):  # another command may have made it meanwhile
             outcome = bench.carry_out(run)
             save_outcome(out / file_name(setup), setup, outcome)
-        yield file_name(setup), outcome
-    bench.progress("Runs", len(runs), len(runs))
+        return file_name(setup), outcome
+
+    bench.progress("Runs", 0, len(runs))
+    for done, made in enumerate(on_every_core(make, runs, bench), start=1):
+        bench.progress("Runs", done, len(runs))
+        yield made
 
 
 def _from_all(work: Iterable[Item]) -> list[Item]:

@@ -12,11 +12,11 @@ import torch
 from accelerate import Accelerator
 from accelerate.utils import send_to_device
 from torch import Tensor, nn
-from torch.utils.data import DataLoader, Dataset
 
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.progress import Progress, silent
 from alf_surg.training.checkpoint import Checkpoint, History, RunState
+from alf_surg.training.workers import in_workers
 
 Batch = Mapping[str, Any]
 Batches = Callable[[int], Batch]
@@ -75,7 +75,8 @@ def train(
     if checkpoint:
         _resume(checkpoint, state, recipe, accelerator)
     numbers = range(state.step * recipe.accumulate, recipe.steps * recipe.accumulate)
-    inputs = (to_inputs(send_to_device(batch, accelerator.device)) for batch in _read(batches, numbers, workers))
+    read = in_workers(batches, numbers, workers, pin_memory=torch.cuda.is_available())
+    inputs = (to_inputs(send_to_device(batch, accelerator.device)) for batch in read)
     for step in range(state.step, recipe.steps):
         if recipe.seed is not None:
             torch.manual_seed(np.random.default_rng([recipe.seed, step, accelerator.process_index]).integers(2**62))
@@ -129,28 +130,3 @@ def _accumulate(
         rows.append(torch.stack([loss.detach().float() for loss in losses.values()]))
     means = torch.stack(rows).mean(0)
     return dict(zip(losses, (accelerator.reduce(means, "mean") if shared else means).tolist(), strict=True))
-
-
-class _Numbered(Dataset):
-    """Batches for a `DataLoader`. A user's mistake comes back as a value, or a worker would bury it in a traceback."""
-
-    def __init__(self, batches: Batches) -> None:
-        self.batches = batches
-
-    def __getitem__(self, number: int) -> Batch | AlfSurgError:
-        try:
-            return self.batches(number)
-        except AlfSurgError as error:
-            return error
-
-
-def _read(batches: Batches, numbers: range, workers: int) -> Iterator[Batch]:
-    if not workers:
-        yield from map(batches, numbers)
-        return
-    # With a generator of its own, starting the loader leaves the step's seeded randomness alone.
-    options: dict[str, Any] = {"generator": torch.Generator(), "pin_memory": torch.cuda.is_available()}
-    for batch in DataLoader(_Numbered(batches), batch_size=None, sampler=numbers, num_workers=workers, **options):
-        if isinstance(batch, AlfSurgError):
-            raise batch
-        yield batch

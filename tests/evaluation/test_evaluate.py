@@ -10,9 +10,11 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
+import torch
 from sklearn.metrics import f1_score
 
 from alf_surg.api.evaluate import evaluate
+from alf_surg.evaluation import cores
 from alf_surg.evaluation.bench import Bench
 from alf_surg.evaluation.outcomes import load_outcome
 from alf_surg.evaluation.studies import open_study
@@ -78,6 +80,7 @@ def test_only_missing_damaged_or_changed_runs_are_made_again(quick, copy, tmp_pa
             raise KeyboardInterrupt
         return carry_out(bench, run)
 
+    monkeypatch.setattr(cores, "_workers", lambda: 0)
     monkeypatch.setattr(Bench, "carry_out", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         quick(copy)
@@ -93,6 +96,24 @@ def test_only_missing_damaged_or_changed_runs_are_made_again(quick, copy, tmp_pa
     )
     quick(copy)
     assert len(made) == 3 + 4 + 1 + 2  # that set is one run's support, and another's validation
+
+
+@pytest.mark.skipif(sys.platform != "linux" or torch.accelerator.is_available(), reason="no workers are forked here")
+def test_workers_give_the_results_of_one_process_even_with_an_empty_cache(quick, tmp_path, monkeypatch):
+    def runs(workers):
+        monkeypatch.setattr(cores, "_workers", lambda: workers)
+        shutil.rmtree(tmp_path / "out", ignore_errors=True)
+        return quick(methods=["tip-adapter-f"], folds=1)[0].record["runs"]
+
+    def in_an_empty_cache(bench, run):
+        monkeypatch.setattr("alf_surg.embedding.cache.Entry.read", lambda _: iter(()))
+        return carry_out(bench, run)._replace(cpu_seconds=os.getpid())
+
+    alone, carry_out = runs(0), Bench.carry_out
+    monkeypatch.setattr(Bench, "carry_out", in_an_empty_cache)
+    shared = runs(2)
+    assert [run["videos"] for run in shared] == [run["videos"] for run in alone]
+    assert len({run["cpu_seconds"] for run in shared} - {os.getpid()}) == 2
 
 
 def test_two_processes_give_the_results_of_one(cli, words, tmp_path):
