@@ -78,8 +78,16 @@ def _try_out(
     results = [_renamed(result, in_our_words) for result in results]
     phases = Procedure.from_names([*ours, *(row.phase for result in results for row in result)])
     scores = score(results, truth, procedure=phases)
-    lacking = [name for name in ours if name not in in_our_words.values()]
-    return Ranked(adapter, scores.f1, scores.accuracy, f"Lacks {', '.join(lacking)}." if lacking else "")
+    return Ranked(adapter, scores.f1, scores.accuracy, _shortfall(procedure, list(ours)))
+
+
+def _shortfall(procedure: Procedure, ours: Sequence[str]) -> str:
+    """Which of our phases an adapter lacks, and which it takes for one."""
+    by_theirs: dict[str | None, list[str]] = {}
+    for name in ours:
+        by_theirs.setdefault(procedure.find(name), []).append(name)
+    notes = [f"Lacks {', '.join(by_theirs.pop(None))}."] if None in by_theirs else []
+    return " ".join(notes + [f"Merges {' and '.join(names)}." for names in by_theirs.values() if len(names) > 1])
 
 
 def _by_a_person(labels: Mapping[str, Timeline]) -> dict[str, Timeline]:

@@ -81,3 +81,5 @@ def _describe(config: "AlfSurgConfig") -> None:
         table.add_row(phase, *("-" if cell is None else f"{cell:.0f}" for cell in cells))
     console.out.print(table)
     console.out.print(config.outlook)
+    if config.method == "workflow" and not config.get_procedure().ordered:
+        console.out.print("No order of phases was given. If they have one, a --procedure with `ordered: true` helps.")

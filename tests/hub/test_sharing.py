@@ -88,6 +88,14 @@ def test_adapters_are_ranked_on_the_users_labels(hub, cli, adapter, sample, tiny
     assert (lacking.note, lacking.f1 < float(right[1]) - 15) == ("Lacks Suturing.", True)
 
 
+def test_ranking_says_when_an_adapter_takes_two_labelled_phases_for_one(adapter, sample, tmp_path):
+    model = AlfSurgForPhaseRecognition.from_pretrained(adapter)
+    model.config.procedure["phases"][0]["aliases"] = ["Entry"]
+    model.save_pretrained(tmp_path / "site")
+    (ours := tmp_path / "ours.csv").write_text("start,end,phase\n0,8,Entry\n8,20,Exposure\n30,60,Dissection\n")
+    assert rank_adapters([tmp_path / "site"], sample.unseen, ours)[0].note == "Merges Entry and Exposure."
+
+
 def test_fit_starts_from_a_shared_adapter(hub, cli, adapter, sample, tmp_path):
     hub.add("org/site", adapter)
     (ours := tmp_path / "ours.csv").write_text("video,start,end,phase\noperation4,2,18,Exposure\n")

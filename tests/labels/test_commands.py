@@ -87,3 +87,11 @@ def test_neither_command_loads_a_model_library():
     code = "import sys, alf_surg.api.check, alf_surg.api.labels, alf_surg.labels.write; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"torch", "transformers", "datasets", "pandas", "matplotlib"} & set(loaded)
+
+
+def test_fit_says_when_it_was_given_no_order(cli, save, videos, tiny_backbone):
+    labels = save(HEAD + "op1,0,5,Prep\nop1,5,10,Calot\n")
+    fit = ("fit", videos, "--labels", labels, "--backbone", tiny_backbone, "--overwrite", "--out", "site")
+    assert "No order of phases" in cli(*fit).out
+    ordered = cli(*fit, "--procedure", "cholecystectomy")
+    assert ordered.status == 0 and "No order of phases" not in ordered.out
