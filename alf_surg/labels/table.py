@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, takewhile, zip_longest
 
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.labels.columns import Column, find_columns, unit_named
@@ -36,7 +36,7 @@ class Table:
         numbers, rows = [], []
         for number, row in enumerate(grid.rows[header + 1 :], start=header + 2):
             named = video is not None and len(row) >= width and row[video][:1].isalnum() and row[phase].strip()
-            if row == titles or (not named and _REMARK.match("\t".join(row))):
+            if (titles and _repeats(row, titles)) or (not named and _REMARK.match("\t".join(row))):
                 continue
             if len(row) > width and "".join(row[width:]).strip():
                 raise AlfSurgError(
@@ -74,7 +74,8 @@ def find_table(grid: Grid, options: LabelOptions) -> Table:
     if "phase" in found and "start" not in found and "video" in found:
         return _pictures(Table.under(grid, position, _settle(grid, found, options)))
     if "start" in found and "phase" in found:
-        columns = _settle(grid, found, options)
+        columns, position = _settle(grid, found, options), _first_header(grid, position, options)
+        grid = replace(grid, rows=[*grid.rows[:position], header, *grid.rows[position + 1 :]])
         below = grid.rows[position + 1] if position + 1 < len(grid.rows) else []
         if units := _units_row(below, columns):
             grid = replace(grid, rows=[*grid.rows[: position + 1], [], *grid.rows[position + 2 :]])
@@ -83,6 +84,25 @@ def find_table(grid: Grid, options: LabelOptions) -> Table:
         unit = options.unit or "frames"
         return Table.under(grid, -1, {"start": Column(0, "", unit), "phase": Column(1, "")})
     raise _no_header(grid, header, "start" if "phase" in found else "phase" if "start" in found else None)
+
+
+def _repeats(row: list[str], header: list[str]) -> bool:
+    """Whether a row is the header again, perhaps without its last columns."""
+    return row[:2] == header[:2] and all(cell in (title, "") for cell, title in zip_longest(row, header, fillvalue=""))
+
+
+def _first_header(grid: Grid, best: int, options: LabelOptions) -> int:
+    """Where the table begins. In files pasted together, the header with most columns need not be the first."""
+    for position, row in takewhile(lambda each: each[0] < best, headers(grid)):
+        found = find_columns(row, options.tier)
+        if "start" not in found or "phase" not in found:
+            continue
+        if _repeats(row, grid.rows[best]):
+            return position
+        start = found["start"][0].position
+        if any(len(cells) > start and cells[start].strip()[:1].isdigit() for cells in grid.rows[position + 1 : best]):
+            raise AlfSurgError(f"{grid}: rows {position + 1} and {best + 1} are different headers. Keep one of them.")
+    return best
 
 
 def _no_header(grid: Grid, header: list[str], missing: str | None) -> NotLabelsError:

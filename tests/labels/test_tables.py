@@ -10,6 +10,7 @@ from alf_surg.core.errors import AlfSurgError, AlfSurgWarning
 from tests.labels.helpers import recording
 
 HEAD = "video,start,end,phase\n"
+WIDE = "video,start,end,phase,confidence\n"
 CLEAN = HEAD + "op,0,90.5,Préparation\nop,90.5,3723,Calot\n"
 TRUTH = [("op", 0, 90.5, "Préparation"), ("op", 90.5, 3723, "Calot")]
 
@@ -33,6 +34,9 @@ SAME = {
     "op\t181\t7.446\tCalot\t2\n",
     "total": CLEAN + "Total,90.5,3813.5,\n",
     "two files pasted together": HEAD + "op,0,90.5,Préparation\n" + HEAD + "op,90.5,3723,Calot\n",
+    "a wider file pasted below": HEAD + "op,0,90.5,Préparation\n" + WIDE + "op,90.5,3723,Calot,\n",
+    "a wider file pasted above": WIDE + "op,0,90.5,Préparation,\n" + HEAD + "op,90.5,3723,Calot\n",
+    "the same, saved by a spreadsheet": f"video,start,end,phase,\nop,0,90.5,Préparation,\n{WIDE}op,90.5,3723,Calot,\n",
     "out of order, one twice": HEAD + "op,90.5,3723,Calot\nop,0,90.5,Préparation\nop,90.5,3723,calot\n",
     "video named once": HEAD + "op,0,90.5,Préparation\n,90.5,3723,Calot\n",
     "h:mm:ss": HEAD + "op,0:00:00,0:01:30.5,Préparation\nop,00:01:30.500,1:02:03,Calot\n",
@@ -56,6 +60,7 @@ REFUSED = {
     "video,start,Schluss,phase\nop,0,10,A\nop,30,40,B\n": "no column `end`, but column 3 looks like one",
     "0,A\n120,B\n": "no header to say what its times are in",
     HEAD + "op,0,10,\n": "the column 'phase' is empty",
+    "start,end,phase\n0,10,A\n" + HEAD + "op,10,20,B\n": "rows 1 and 3 are different headers",
     "video,end,phase\nop,10,A\n": "no column `start`",
     "video,start,end,Schritt\nop,0,10,A\n": "no column `phase`.*--tier",
     "video,start,end,phase,Phase\nop,0,10,A,B\n": "columns 4 .* and 5 .* could both be the phase",
