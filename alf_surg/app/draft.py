@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from alf_surg.app.marks import Marks, paint
+from alf_surg.app.marks import Marks, merge
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.pin import DEFAULT_BACKBONE
 from alf_surg.core.procedure import Procedure
@@ -67,11 +67,11 @@ class Draft:
         return Segment(start, end, phase)
 
     def take(self, labels: Mapping[str, Timeline]) -> None:
-        """Add a label file's stretches, which replace whatever lay under them."""
+        """Add a label file's stretches."""
         if self.procedure is None:
             self.procedure = Procedure.from_names(mark.phase for timeline in labels.values() for mark in timeline)
         for name, timeline in labels.items():
-            self.marks[name] = paint(self.marks.get(name, ()), *timeline)
+            self.marks[name] = merge(self.marks.get(name, ()), timeline.segments)
 
     def follow(self, procedure: Procedure) -> None:
         """Change the procedure, unless that would orphan a stretch."""

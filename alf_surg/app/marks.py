@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from alf_surg.core.timeline import Segment
 
@@ -19,6 +20,13 @@ def paint(marks: Marks, *stretches: Segment) -> Marks:
 def confirm(marks: Marks, guess: Segment) -> Marks:
     """Make a guess a label. It loses its confidence, and gives way to what a person has labelled already."""
     return paint(marks, *uncovered(Segment(guess.start, guess.end, guess.phase), by_person(marks)))
+
+
+def merge(marks: Marks, stretches: Marks) -> Marks:
+    """Add a file's stretches. One that has a confidence gives way to what a person has labelled already."""
+    labelled = by_person(marks)
+    pieces = (uncovered(stretch, () if stretch.confidence is None else labelled) for stretch in stretches)
+    return paint(marks, *chain.from_iterable(pieces))
 
 
 def by_person(marks: Marks) -> Marks:

@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alf_surg.app.marks import confirm, paint
+from alf_surg.app.marks import confirm, merge, paint
 from alf_surg.core.timeline import Segment
 
 stretches = st.builds(
@@ -27,3 +27,15 @@ def test_edits_match_painting_second_by_second(edits):
                 seconds[second] = (stretch.phase, None)
     covered = [(second, (mark.phase, mark.confidence)) for mark in marks for second in range(mark.start, mark.end)]
     assert covered == sorted(seconds.items())
+
+
+def test_an_uploaded_guess_does_not_replace_a_persons_label():
+    marks = (Segment(10, 20, "a"), Segment(20, 25, "a", 0.9), Segment(30, 40, "a"))
+    merged = merge(marks, (Segment(0, 30, "b", 0.5), Segment(30, 35, "c")))
+    assert [(mark.start, mark.end, mark.phase, mark.confidence) for mark in merged] == [
+        (0, 10, "b", 0.5),
+        (10, 20, "a", None),
+        (20, 30, "b", 0.5),
+        (30, 35, "c", None),
+        (35, 40, "a", None),
+    ]
