@@ -15,13 +15,13 @@ HUB_OPTIONS = ("revision", "token", "cache_dir", "local_files_only", "force_down
 
 
 @contextmanager
-def saving(folder: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a draft for transformers to save to, which becomes `folder` if nothing fails."""
-    with atomic_path(folder) as draft, quietly():
+def saving(target: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a draft for transformers or safetensors to save to, which becomes `target` if nothing fails."""
+    with atomic_path(target) as draft, quietly():
         try:
             yield draft
         except SafetensorError as error:  # its way of saying that the disk is full
-            raise OSError(str(error)) from error
+            raise OSError(str(error).split("I/O error: ")[-1]) from error
 
 
 def load_strictly(load: Callable[..., Any], location: str | os.PathLike[str], **options: Any) -> Any:

@@ -1,8 +1,10 @@
 """A run's whole state in one safetensors file, replaced atomically."""
 
 import json
+import shutil
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,8 +14,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from alf_surg.core.atomic import atomic_path
 from alf_surg.core.errors import AlfSurgError
+from alf_surg.models.files import saving
 
 FORMAT_VERSION = 1
 FILE_NAME = "checkpoint.safetensors"
@@ -21,6 +23,8 @@ MIN_PAUSE = 10.0
 """Seconds between two saves."""
 SAVING_SHARE = 0.02
 """Of a run's time."""
+ABANDONED_AFTER = 60.0
+"""Seconds in which nothing was written to a draft."""
 
 History = dict[str, list[float]]
 """Each loss, step by step."""
@@ -62,13 +66,9 @@ class Checkpoint:
         tensors |= {f"history/{name}": torch.tensor(row, dtype=torch.float64) for name, row in state.history.items()}
         scaler = state.scaler.state_dict() if state.scaler else None
         header = {"format_version": FORMAT_VERSION, "settings": self.settings, "scaler": scaler}
-        with atomic_path(self.path) as draft:
-            try:
-                save_file(
-                    {key: value.contiguous() for key, value in tensors.items()}, draft, {"run": json.dumps(header)}
-                )
-            except SafetensorError as error:
-                raise OSError(str(error)) from error
+        self._remove_abandoned_drafts()
+        with saving(self.path) as draft:
+            save_file({key: value.contiguous() for key, value in tensors.items()}, draft, {"run": json.dumps(header)})
         self._next_save = time.monotonic() + max(MIN_PAUSE, (time.monotonic() - began) / SAVING_SHARE)
 
     def restore(self, state: RunState) -> None:
@@ -91,6 +91,14 @@ class Checkpoint:
         state.history = {name: row.tolist() for name, row in _under("history", tensors).items()}
         if state.scaler and header["scaler"]:
             state.scaler.load_state_dict(header["scaler"])
+
+    def _remove_abandoned_drafts(self) -> None:
+        """A kill during a save leaves a draft as large as a checkpoint, and a cluster may kill a run many times."""
+        for scratch in self.path.parent.glob(".writing-*"):
+            with suppress(OSError):
+                touched = max(path.stat().st_mtime for path in (scratch, *scratch.rglob("*")))
+                if time.time() - touched > ABANDONED_AFTER:
+                    shutil.rmtree(scratch)
 
     def _check(self, header: Mapping[str, Any]) -> None:
         if header["format_version"] != FORMAT_VERSION:

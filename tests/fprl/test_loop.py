@@ -1,11 +1,13 @@
 """The training loop, on a model small enough to reason about."""
 
+import os
 from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 import torch
 
+from alf_surg.core.atomic import atomic_path
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.training.checkpoint import Checkpoint
 from alf_surg.training.loop import Recipe, train
@@ -71,6 +73,18 @@ def test_a_workers_error_stays_plain():
 
     with pytest.raises(AlfSurgError, match=r"^op\.mp4: damaged\.$"):
         train(Regression(), unreadable, RECIPE, workers=1)
+
+
+def test_the_draft_of_a_killed_save_is_removed_and_one_being_written_is_not(tmp_path):
+    killed, busy = atomic_path(tmp_path / "state"), atomic_path(tmp_path / "other")
+    abandoned = killed.__enter__()
+    abandoned.write_bytes(b"half")
+    for path in (abandoned, abandoned.parent):
+        os.utime(path, (0, 0))
+    with busy as draft:
+        draft.write_bytes(b"whole")
+        train(Regression(), batch, RECIPE, checkpoint=Checkpoint(tmp_path / "state", {}))
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["other", "state"]
 
 
 def test_a_damaged_checkpoint_is_refused(tmp_path):
