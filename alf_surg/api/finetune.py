@@ -76,7 +76,9 @@ def finetune(
         raise AlfSurgError(f"{protocol}: no such protocol. Choose from {', '.join(PROTOCOLS)}.")
     if motion_probe and kind is not Segmentation:
         raise AlfSurgError(f"The motion probe measures Dice, so it goes with segmentation and not with {task}.")
-    session.require_positive(steps=steps, batch_size=batch_size, accumulate=accumulate, learning_rate=learning_rate)
+    session.require_positive(
+        steps=steps, batch_size=batch_size, accumulate=accumulate, learning_rate=learning_rate, save_every=save_every
+    )
     session.check_folder(out, overwrite)
     accelerator = session.start_accelerator(out, tracker)
     job = kind(Path(data), protocol == "published")
@@ -114,7 +116,8 @@ def finetune(
     model.config.history = model.config.history | {"fine-tuning": task, "fine-tuning steps": steps}
     model.save_pretrained(out)
     session.write_losses(history, out)
-    scores = job.test(model.to(accelerator.device), out / "test" / protocol, progress)
+    with atomic_path(out / "test" / protocol) as draft:  # never some predictions of this model and some of the last
+        scores = job.test(model.to(accelerator.device), draft, progress)
     if motion_probe and isinstance(job, Segmentation):
         scores |= probe_motion(model, job, seed, progress)
     report = {"format_version": 1, "task": task, "protocol": protocol, "steps": steps, "scores": scores}

@@ -34,6 +34,7 @@ def finetune(
 ) -> None:
     """Fine-tune a pre-trained encoder on labelled data and score it, or predict with the result."""
     from alf_surg.api import finetune as api
+    from alf_surg.embedding.sharing import process_place
 
     if model:
         api.predict_task(task, model, [data], out, overwrite=overwrite)
@@ -61,6 +62,8 @@ def finetune(
             overwrite=overwrite,
             progress=progress,
         )
+    if process_place()[0] > 0:
+        return
     for name, value in scores.items():
         console.out.print(f"{name:<18}{value:6.1f}")
     console.out.print(f"Wrote {out}, with the test's scores and predictions in {out / 'test'}.")

@@ -33,6 +33,7 @@ def pretrain(
 ) -> None:
     """Pre-train an encoder on unlabelled video with FPRL, for use as a backbone."""
     from alf_surg.api import pretrain as api
+    from alf_surg.embedding.sharing import process_place
 
     with console.progress_bars() as progress:
         student = api.pretrain(
@@ -54,4 +55,6 @@ def pretrain(
             overwrite=overwrite,
             progress=progress,
         )
+    if process_place()[0] > 0:
+        return
     console.out.print(f"Wrote {out} after {student.config.history['steps']} steps. Give it to `fit` as --backbone.")

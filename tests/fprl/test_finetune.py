@@ -64,6 +64,19 @@ def test_segmentation_learns_and_predicts(cli, encoder, stills, tmp_path):
     assert Embedder(tmp_path).dim == 24
 
 
+def test_an_interrupted_test_leaves_the_earlier_predictions(encoder, stills, tmp_path):
+    def interrupt(task, done, total):
+        if task == "Testing":
+            raise KeyboardInterrupt
+
+    finetune("segmentation", stills, tmp_path, encoder=encoder, steps=1)
+    for picture in (earlier := list((tmp_path / "test/sound").iterdir())):
+        picture.write_text("earlier")
+    with pytest.raises(KeyboardInterrupt):
+        finetune("segmentation", stills, tmp_path, encoder=encoder, steps=2, progress=interrupt)
+    assert {picture.read_bytes() for picture in earlier} == {b"earlier"}
+
+
 def test_detection_learns(encoder, stills, tmp_path):
     model, scores = finetune("detection", stills, tmp_path, encoder=encoder, steps=60, learning_rate=0.01)
     assert scores["map50"] > 80
