@@ -10,7 +10,7 @@ import typer
 from rich.table import Column, Table
 
 from alf_surg.cli.console import out
-from alf_surg.cli.label_options import FirstId, Observation, Rate, Tier, Unit
+from alf_surg.cli.label_options import FirstId, Observation, Rate, Tier, Unit, labels_option, only_source
 from alf_surg.labels.options import LabelOptions
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ OVERALL = ("Accuracy", "Precision", "Recall", "F1", "Jaccard")
 
 def score(
     results: Annotated[Path, typer.Argument(help="Predictions in any label format: a file, or a folder of them.")],
-    labels: Annotated[Path, typer.Option(help="The truth. It may cover more videos than the results.")],
+    labels: Annotated[list[Path], labels_option("The truth. It may cover more videos than the results.")],
     json: Annotated[bool, typer.Option("--json", help="Print every score as JSON.")] = False,
     full: Annotated[bool, typer.Option("--full", help="Print every score as tables.")] = False,
     absent: Annotated[
@@ -39,8 +39,9 @@ def score(
     """Score predictions from any tool: accuracy and macro F1 for each video, then the mean."""
     from alf_surg.api import score as api
 
-    options = LabelOptions(rate, unit, tier, observation, first_id)
-    scores = api.score(results, labels, procedure=procedure, absent=absent, fps=fps, label_options=options)
+    truth, options = only_source(labels), LabelOptions(rate, unit, tier, observation, first_id)
+    assert truth, "typer requires the option"
+    scores = api.score(results, truth, procedure=procedure, absent=absent, fps=fps, label_options=options)
     if json:
         typer.echo(scores.to_json())
         return

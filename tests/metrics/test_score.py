@@ -97,6 +97,11 @@ def test_frame_numbers_need_no_rate_if_both_sides_count_the_same_frames(cli, tmp
     assert cli("score", tmp_path / "by-second", "--labels", truth).status == 2
 
 
+def test_a_second_source_of_labels_is_not_passed_over(run):
+    done = run("a,0,9,x", "a,0,9,x", "--labels", "more.csv")
+    assert done.status == 2 and "more than once" in done.err
+
+
 def test_names_print_as_text(run):
     assert "[red]a" in run("[red]a,0,9,x", "[red]a,0,9,x").out
 
