@@ -90,7 +90,10 @@ class AlfSurgConfig(PreTrainedConfig):
     def outlook(self) -> str:
         """The estimate in words."""
         if not self.estimate:
-            return "Too few labels to say how well this will do. That takes most phases in at least two recordings."
+            return (
+                "Too few labels to say how well this will do. That takes most phases in at least two recordings, "
+                "in rows without a confidence."
+            )
         scores = zip(self.phases, self.estimate["phase_f1"], strict=True)
         weak = [phase for phase, f1 in scores if f1 is not None and f1 < WEAK_F1]
         return (
