@@ -76,14 +76,16 @@ def load_shots(path: str | os.PathLike[str], corpus: Corpus) -> list[Shot]:
                     "Shots must come from training operations."
                 )
             shot = Shot(row.video, row.start, row.end, corpus.procedure.find(row.phase) or row.phase)
-            if not any(_holds(segment, shot) for segment in corpus.timelines[shot.video]):
+            if not is_labelled(shot, corpus):
                 raise AlfSurgError(f"{sheet.where(row)}: {corpus.name} does not label that time {shot.phase!r}.")
             shots.append(shot)
     return shots
 
 
-def _holds(segment: Segment, shot: Shot) -> bool:
-    return segment.phase == shot.phase and segment.start - 1e-6 <= shot.start < shot.end <= segment.end + 1e-6
+def is_labelled(shot: Shot, corpus: Corpus) -> bool:
+    """Whether the corpus gives all of the shot's time the shot's phase."""
+    stretches = (each for each in corpus.timelines[shot.video] if each.phase == shot.phase)
+    return any(each.start - 1e-6 <= shot.start < shot.end <= each.end + 1e-6 for each in stretches)
 
 
 def _offers(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.corpora.corpus import Corpus
-from alf_surg.corpora.shots import Shot
+from alf_surg.corpora.shots import Shot, is_labelled
 
 COLUMNS = "left_out,shots,seed,video,start,end,phase"
 
@@ -35,8 +35,7 @@ def read_fixed_shots(path: Path, folds: Sequence[Corpus]) -> dict[str, FixedShot
 def _checked(shot: Shot, fold: Corpus, where: str) -> Shot:
     if shot.video not in fold.splits["train"]:
         raise AlfSurgError(f"{where}: {shot.video} is not among the training operations {fold.split}.")
-    phase = fold.procedure.find(shot.phase)
-    for segment in fold.timelines[shot.video]:
-        if segment.phase == phase and segment.start <= shot.start < shot.end <= segment.end:
-            return shot._replace(phase=segment.phase)
-    raise AlfSurgError(f"{where}: labels.csv does not label that time {shot.phase!r}.")
+    shot = shot._replace(phase=fold.procedure.find(shot.phase) or shot.phase)
+    if not is_labelled(shot, fold):
+        raise AlfSurgError(f"{where}: labels.csv does not label that time {shot.phase!r}.")
+    return shot
