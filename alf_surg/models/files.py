@@ -9,6 +9,7 @@ from typing import Any
 from safetensors import SafetensorError
 
 from alf_surg.core.atomic import atomic_path
+from alf_surg.hub.card import TAG
 from alf_surg.models.quiet import quietly
 
 HUB_OPTIONS = ("revision", "token", "cache_dir", "local_files_only", "force_download", "subfolder")
@@ -22,6 +23,12 @@ def saving(target: str | os.PathLike[str]) -> Iterator[Path]:
             yield draft
         except SafetensorError as error:  # its way of saying that the disk is full
             raise OSError(str(error).split("I/O error: ")[-1]) from error
+
+
+def has_users_readme(folder: str | os.PathLike[str]) -> bool:
+    """Whether the folder's README is not a card of ours, and so must stay as it is."""
+    readme = Path(folder, "README.md")
+    return readme.is_file() and f"library_name: {TAG}".encode() not in readme.read_bytes()
 
 
 def load_strictly(load: Callable[..., Any], location: str | os.PathLike[str], **options: Any) -> Any:

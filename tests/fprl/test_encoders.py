@@ -158,6 +158,12 @@ def edit_config(folder, **changes):
     (folder / "config.json").write_text(json.dumps(json.loads((folder / "config.json").read_text()) | changes))
 
 
+def test_saving_spares_a_users_readme(tmp_path):
+    (tmp_path / "README.md").write_text("mine")
+    EndoMambaModel(EndoMambaConfig(num_hidden_layers=1, num_spatial_layers=0, hidden_size=24)).save_pretrained(tmp_path)
+    assert (tmp_path / "README.md").read_text() == "mine"
+
+
 def drop_tensor(folder):
     weights = {key: tensor.clone() for key, tensor in load_file(folder / "model.safetensors").items()}
     save_file({key: tensor for key, tensor in weights.items() if key != "pos_embed"}, folder / "model.safetensors")

@@ -75,8 +75,16 @@ def test_damaged_weights_are_refused(build, tmp_path, damage):
 
 
 def test_saving_says_when_it_replaces_another_adapter_and_spares_a_users_readme(build, tmp_path):
-    (tmp_path / "README.md").write_text("mine")
+    (tmp_path / "README.md").write_text("---\ntitle: mine\n---")
     build().save_pretrained(tmp_path)
     with pytest.warns(AlfSurgWarning, match="replaced"):
         build().save_pretrained(tmp_path)
-    assert (tmp_path / "README.md").read_text() == "mine"
+    assert (tmp_path / "README.md").read_text() == "---\ntitle: mine\n---"
+
+
+def test_saving_again_brings_the_card_up_to_date(build, tmp_path):
+    model = build(site="North")
+    model.save_pretrained(tmp_path)
+    model.config.site = "South"
+    model.save_pretrained(tmp_path)
+    assert "South" in (tmp_path / "README.md").read_text()

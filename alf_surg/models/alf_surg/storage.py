@@ -16,7 +16,7 @@ from alf_surg.hub.card import render_card
 from alf_surg.hub.pull import CONFIG, WEIGHTS, locate, read_config
 from alf_surg.hub.push import push_adapter
 from alf_surg.models.alf_surg.configuration import FORMAT_VERSION, AlfSurgConfig
-from alf_surg.models.files import HUB_OPTIONS, load_strictly, saving
+from alf_surg.models.files import HUB_OPTIONS, has_users_readme, load_strictly, saving
 
 
 class AlfSurgPreTrainedModel(PreTrainedModel):
@@ -35,9 +35,9 @@ class AlfSurgPreTrainedModel(PreTrainedModel):
                 return
             self.config.weights_sha256 = _sha256(draft / WEIGHTS)
             self.config.save_pretrained(draft)
-            card, weights = Path(save_directory, "README.md"), Path(save_directory, WEIGHTS)
-            if not card.exists() or card.read_bytes().startswith(b"---"):  # a card, and not the user's own notes
-                (draft / card.name).write_text(render_card(self.config.to_dict()), encoding="utf-8")
+            if not has_users_readme(save_directory):
+                (draft / "README.md").write_text(render_card(self.config.to_dict()), encoding="utf-8")
+            weights = Path(save_directory, WEIGHTS)
             if weights.exists() and _sha256(weights) != self.config.weights_sha256:
                 warn(f"{save_directory}: the adapter that was there is replaced.")
         if push:

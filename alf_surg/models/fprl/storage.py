@@ -16,7 +16,7 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.hub.errors import plain_errors
 from alf_surg.hub.pull import hub_id
 from alf_surg.hub.push import push_folder
-from alf_surg.models.files import HUB_OPTIONS, load_strictly, saving
+from alf_surg.models.files import HUB_OPTIONS, has_users_readme, load_strictly, saving
 from alf_surg.models.fprl.card import render_card
 from alf_surg.models.fprl.configuration import FORMAT_VERSION, MambaEncoderConfig
 from alf_surg.models.quiet import quietly
@@ -37,7 +37,8 @@ class FprlPreTrainedModel(PreTrainedModel):
         push = options.pop("push_to_hub", False)
         with saving(save_directory) as draft:
             super().save_pretrained(draft, *args, **options)
-            self._write_card(draft)
+            if not has_users_readme(save_directory):
+                self._write_card(draft)
         if push:
             repo_id = options.get("repo_id") or Path(save_directory).name
             self.push_to_hub(repo_id, private=options.get("private"), token=options.get("token"))
