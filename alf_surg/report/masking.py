@@ -9,6 +9,10 @@ import numpy as np
 from alf_surg.report.canvas import canvas
 
 TITLES = ("Frame", "Saliency", "Visible patches", "Reconstruction")
+CAPTION = (
+    "Lighter patches are more salient, on each frame's own scale. Grey ones are masked.\n"
+    "The decoder predicts texture. Each patch's mean colour and contrast are the true ones."
+)
 
 
 class MaskingExample(NamedTuple):
@@ -29,6 +33,4 @@ def draw_masking(examples: Sequence[MaskingExample], path: str | os.PathLike[str
                 axes.set_axis_off()
         for axes, title in zip(rows[0], TITLES, strict=True):
             axes.set_title(title)
-        figure.supxlabel(
-            "The decoder predicts texture. Each patch's mean colour and contrast are the true ones.", size=8
-        )
+        figure.supxlabel(CAPTION, size=8)
