@@ -1,5 +1,6 @@
 """A run for each core. A run on cached embeddings is thousands of small operations, which threads barely speed up."""
 
+import multiprocessing
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
@@ -37,4 +38,5 @@ def _workers() -> int:
     """Workers are forked, to start at once and share the embeddings. That is safe on Linux alone, and without a GPU."""
     cores = torch.get_num_threads()
     can_fork = sys.platform == "linux" and not torch.accelerator.is_available()
-    return min(cores, MOST_WORKERS) if can_fork and cores > 1 and process_place()[1] == 1 else 0
+    one_of_several = process_place()[1] > 1 or multiprocessing.current_process().daemon  # as in a caller's own pool
+    return min(cores, MOST_WORKERS) if can_fork and cores > 1 and not one_of_several else 0

@@ -1,6 +1,7 @@
 """The grid: its scores, its records, resuming, several processes, and mistakes."""
 
 import json
+import multiprocessing
 import os
 import shutil
 import socket
@@ -114,6 +115,12 @@ def test_workers_give_the_results_of_one_process_even_with_an_empty_cache(quick,
     shared = runs(2)
     assert [run["videos"] for run in shared] == [run["videos"] for run in alone]
     assert len({run["cpu_seconds"] for run in shared} - {os.getpid()}) == 2
+
+
+def test_a_pools_process_may_have_no_children_and_starts_no_workers(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 4)
+    monkeypatch.setitem(multiprocessing.current_process()._config, "daemon", True)
+    assert cores._workers() == 0
 
 
 def test_two_processes_give_the_results_of_one(cli, words, tmp_path):
