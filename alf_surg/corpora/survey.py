@@ -14,6 +14,7 @@ from alf_surg.video.container import SUFFIXES
 from alf_surg.video.stills import numbered_frames
 
 _ARCHIVE = re.compile(r".*\.(zip|tar|tar\.gz|tgz|7z|rar)", re.IGNORECASE)
+_CORRECTED = re.compile(r"(?<!un)corrected", re.IGNORECASE)
 _TFRECORD = re.compile(r".*\.tfrecords?\b.*", re.IGNORECASE)
 
 
@@ -90,7 +91,7 @@ def _walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
 def _the_one(paths: list[Path]) -> Path:
     """Of namesakes, the one from a corrected release. Any other choice would be a guess."""
     distinct = list({path.resolve(): path for path in paths}.values())
-    best = [path for path in distinct if "corrected" in str(path).lower()] or distinct
+    best = [path for path in distinct if _CORRECTED.search(str(path))] or distinct
     if len(best) > 1:
         raise AlfSurgError(
             f"{best[0]} and {best[1]} are the same operation. Give a folder that holds only one of them."

@@ -121,6 +121,13 @@ def test_labels_under_another_root_and_videos_behind_links(tmp_path):
     assert load_corpus("bernbypass70", tmp_path / "root", labels=tmp_path / "clone").recordings["BBP01"].duration == 10
 
 
+def test_of_two_copies_the_one_named_as_unmended_is_not_preferred(tmp_path):
+    for folder in ("uncorrected", "new"):
+        bypass_labels(tmp_path / folder / "BBP01.mp4.json", 10)
+    with pytest.raises(AlfSurgError, match="the same operation"):
+        load_corpus("bernbypass70", tmp_path, media="none")
+
+
 def test_labels_of_another_operation_and_a_stale_download_are_both_reported(tmp_path):
     bypass_labels(tmp_path / "SBP01.mp4.json", 16)
     video(tmp_path / "SBP01.mp4", 10)
