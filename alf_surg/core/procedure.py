@@ -3,12 +3,12 @@
 import os
 import unicodedata
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from rapidfuzz import process
 
 from alf_surg.core.atomic import write_text
@@ -25,6 +25,15 @@ HEADER = """\
 # A phase has a name, aliases, a one-sentence description and 2-4 atomic actions in time order.
 # It may also say `optional: true`, `anytime: true` or `swaps_with: [another phase]`.
 """
+_PLAINER = {
+    "extra_forbidden": "not a key that belongs here",
+    "missing": "is missing",
+    "tuple_type": "must be a list",
+    "model_type": "must be a name, or keys and values",
+    "string_type": "must be text; put it in quotes if it has a colon",
+    "bool_parsing": "must be true or false",
+}
+"""For the faults that pydantic words in Python's terms."""
 
 
 def name_key(name: str) -> str:
@@ -33,13 +42,19 @@ def name_key(name: str) -> str:
     return "".join(letter for letter in folded if not letter.isspace() and letter not in "_-") or folded
 
 
+_Texts = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
+"""A list of texts, or a single one."""
+
+
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
     @model_validator(mode="before")
     @classmethod
     def _as_typed(cls, fields: Any) -> Any:
-        """Keys count in any letter case, and one left empty counts as absent."""
+        """Keys count in any letter case, one left empty counts as absent, and a bare text is a name."""
+        if isinstance(fields, str):
+            return {"name": fields}
         if not isinstance(fields, dict):
             return fields
         return {str(key).lower().replace(" ", "_"): value for key, value in fields.items() if value != ""}
@@ -47,14 +62,14 @@ class _Record(BaseModel):
 
 class Phase(_Record):
     name: str = Field(min_length=1)
-    aliases: tuple[str, ...] = ()
+    aliases: _Texts = ()
     description: str = ""
-    atoms: tuple[str, ...] = Field(default=(), max_length=MAX_ATOMS)
+    atoms: _Texts = Field(default=(), max_length=MAX_ATOMS)
     optional: bool = False
     """Often left out."""
     anytime: bool = False
     """Has no fixed place, and may come more than once."""
-    swaps_with: tuple[str, ...] = ()
+    swaps_with: _Texts = ()
     """Phases that it may come before or after."""
 
     @property
@@ -122,7 +137,7 @@ class Procedure(_Record):
         spellings: dict[str, str] = {}
         for name in names:
             spellings.setdefault(name_key(name), name)
-        return cls.parse({"phases": [{"name": name} for name in spellings.values()]}, "The labels")
+        return cls.parse({"phases": list(spellings.values())}, "The labels")
 
     @classmethod
     def parse(cls, fields: Any, source: object) -> "Procedure":
@@ -136,7 +151,8 @@ class Procedure(_Record):
         except ValidationError as error:
             first = error.errors()[0]
             place = "".join(f"{step + 1 if isinstance(step, int) else step}: " for step in first["loc"])
-            raise AlfSurgError(f"{source}: {place}{first['msg'].removeprefix('Value error, ')}.") from None
+            cause = _PLAINER.get(first["type"], first["msg"].removeprefix("Value error, "))
+            raise AlfSurgError(f"{source}: {place}{cause}.") from None
 
     @classmethod
     def load(cls, source: "str | os.PathLike[str] | Procedure") -> "Procedure":
@@ -159,4 +175,6 @@ class Procedure(_Record):
         return {"format_version": self.format_version, **self.model_dump(mode="json", exclude_defaults=True)}
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_text(path, HEADER + yaml.safe_dump(self.to_dict(), sort_keys=False, allow_unicode=True, width=120))
+        dump = partial(yaml.safe_dump, self.to_dict(), sort_keys=False, width=120)
+        text = dump(allow_unicode=True)
+        write_text(path, HEADER + (dump() if "\x85" in text else text))  # unescaped, it would come back as a space

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from alf_surg import AlfSurgError, Procedure
@@ -39,13 +39,21 @@ def test_a_file_is_read_as_typed(tmp_path):
     assert procedure.phases[1].swaps_with == ("no",)
 
 
+def test_a_bare_name_is_a_phase_and_one_text_is_a_list_of_one(tmp_path):
+    (path := tmp_path / "mine.yaml").write_text("phases:\n- A\n- {name: B, aliases: Bee, atoms: Cut, swaps_with: A}")
+    second = Phase(name="B", aliases=("Bee",), atoms=("Cut",), swaps_with=("A",))
+    assert Procedure.load(path).phases == (Phase(name="A"), second)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("phases: [{name: A}, {name: A}]", "listed twice"),
         ("phases: [{name: A}, {name: B, aliases: [a]}]", "would mean both"),
         ("phases: [{name: A, swaps_with: [C]}]", "not a phase"),
-        ("phases: [{name: A, optinal: true}]", "phases: 1: optinal"),
+        ("phases: [{name: A, optinal: true}]", "phases: 1: optinal: not a key"),
+        ("phases: A, B", "phases: must be a list"),
+        ("phases: [{name: A, atoms: [Hook: cuts]}]", "atoms: 1: must be text"),
         ("format_version: 2\nphases: [{name: A}]", "newer"),
         ("phases: [", "YAML"),
         ("just words", "not a procedure"),
@@ -57,6 +65,7 @@ def test_a_bad_file_is_refused_with_its_name_and_the_cause(tmp_path, text, cause
         Procedure.load(path)
 
 
+@example(names=["x\x85x"])
 @given(st.lists(st.text(min_size=1).map(lambda text: f"x{text}x"), min_size=1, max_size=4, unique_by=name_key))
 def test_any_names_survive_saving(tmp_path_factory, names):
     procedure = Procedure(phases=tuple(Phase(name=name, atoms=(name, "b")) for name in names))
