@@ -29,13 +29,19 @@ def to_csv(timelines: Timeline | Iterable[Timeline] | Mapping[str, Timeline]) ->
 
 def export(timeline: Timeline, format: str, recording: Recording | None = None) -> str:
     """A timeline in one of `EXPORTS`. The recording lets ELAN and Label Studio find the video."""
-    match format:
+    match check_export(format):
         case "csv":
             return to_csv(timeline)
         case "vtt":
             return webvtt.write(timeline)
         case "elan":
             return elan.write(timeline, recording)
-        case "label-studio":
+        case _:
             return label_studio.write(timeline, recording)
-    raise AlfSurgError(f"{format!r} is not an export format. Choose from {', '.join(EXPORTS)}.")
+
+
+def check_export(format: str) -> str:
+    """A format's name as `EXPORTS` spells it."""
+    if format.lower() not in EXPORTS:
+        raise AlfSurgError(f"{format!r} is not an export format. Choose from {', '.join(EXPORTS)}.")
+    return format.lower()

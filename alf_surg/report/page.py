@@ -12,6 +12,7 @@ from alf_surg.core.timeline import Timeline
 from alf_surg.report.html import environment
 from alf_surg.video.picture import Picture
 
+REPORT_MARK = b"<!doctype html>\n<!-- alf-surg report -->"
 MAX_PICTURES = 60
 PICTURE_SIZE = (320, 180)
 

@@ -144,6 +144,12 @@ def test_a_correction_is_kept_and_goes_back_into_fit(cli, adapter, sample, tiny_
     assert predict("--overwrite").status == 0 and "Rinsing" in result.read_text()
 
 
+def test_somebodys_own_page_is_not_replaced_by_a_report(cli, adapter, sample, tmp_path):
+    (page := tmp_path / "operation4.html").write_text("the recorder's summary")
+    status, _, err = cli("predict", adapter, sample.unseen, "--out", tmp_path)
+    assert status == 2 and "operation4.html" in err and page.read_text() == "the recorder's summary"
+
+
 def test_namesakes_and_a_bad_file_lose_nothing(cli, adapter, sample, tmp_path):
     for day, source in (("monday", sample.unseen), ("tuesday", sample.videos / "operation1.mp4")):
         (tmp_path / "in" / day).mkdir(parents=True)
