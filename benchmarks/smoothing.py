@@ -60,7 +60,7 @@ def with_skipping(logits: np.ndarray, order: Order) -> np.ndarray:
     def decide(times: np.ndarray) -> Decision:
         return Decision(frame_edges(times, len(logits)), *smooth(logits[times.astype(int)], times, order))
 
-    _, decision = refine(len(logits), 1.0, decide)
+    _, decision = refine(len(logits), 1.0, lambda times: times, decide)
     return decision.choice.repeat(np.diff(decision.edges).astype(int))
 
 

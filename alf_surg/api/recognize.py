@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 
 from alf_surg.api.adapter import Adapter, AnyBackbone, embedder_for, load_adapter
 from alf_surg.api.results import ResultFolder
@@ -67,5 +68,5 @@ def _timeline(
     if online or dense or model.config.method == "paper":
         embeddings = embedder.embed(recording, sample_times(recording.duration, fps), progress)
         return recognise(model, embeddings, recording.name, online=online)
-    times, decision = refine(recording.duration, fps, lambda at: decide(model, embedder.embed(recording, at, progress)))
-    return to_timeline(model, embedder.embed(recording, times), decision, recording.name)
+    embed = partial(embedder.embed, recording, progress=progress)
+    return to_timeline(model, *refine(recording.duration, fps, embed, partial(decide, model)), recording.name)

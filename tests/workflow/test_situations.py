@@ -162,7 +162,7 @@ def test_refining_finds_the_dense_boundaries_from_a_third_of_the_frames(model):
         rows = times.astype(int)
         return decide(model, Embeddings(times, frames.vectors[rows], frames.blank[rows], frames.duration))
 
-    times, decision = refine(frames.duration, 1, decide_at)
+    times, decision = refine(frames.duration, 1, lambda times: times, decide_at)
     assert len(times) < len(truth) / 3
     assert [times[first] for first, _ in runs(decision.choice)] == [first for first, _ in runs(truth)]
 
