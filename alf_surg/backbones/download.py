@@ -10,15 +10,20 @@ from huggingface_hub import HfApi, ModelCard, constants, snapshot_download, try_
 from alf_surg.backbones.files import backbone_files, weight_files
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.pin import DEFAULT_BACKBONE, BackbonePin
-from alf_surg.hub.errors import plain_errors
+from alf_surg.hub.errors import is_outage, plain_errors
 
 _LICENSES = {DEFAULT_BACKBONE: "apache-2.0", "facebook/dinov2-small": "apache-2.0", "microsoft/resnet-50": "apache-2.0"}
 
 
 def fetch(repo: str, revision: str | None) -> tuple[BackbonePin, Path]:
     """A repository's pin and its folder in the Hub's cache."""
-    with plain_errors(f"The backbone {repo}"):
-        folder = _cached(repo, revision) or _download(repo, revision)
+    try:
+        with plain_errors(f"The backbone {repo}"):
+            folder = _cached(repo, revision) or _download(repo, revision)
+    except AlfSurgError as error:
+        if error.__cause__ and is_outage(error.__cause__):
+            raise AlfSurgError(f"{error} The manual's page on backbones says how to carry one over by hand.") from error
+        raise
     return BackbonePin(repo, folder.name, _LICENSES.get(repo) or card_license(folder)), folder
 
 
