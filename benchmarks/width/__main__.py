@@ -6,6 +6,7 @@ Run it from the repository's root, with the `dev` extra. It needs 3 GB of tempor
 """
 
 import tempfile
+import warnings
 from enum import StrEnum
 from importlib import import_module
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Annotated
 
 import typer
 
+from alf_surg.core.errors import AlfSurgWarning
 from benchmarks.width.inputs import Inputs
 from benchmarks.width.servers import isolated
 from benchmarks.width.table import print_table
@@ -33,6 +35,7 @@ def main(
     parts: Annotated[list[Part] | None, typer.Argument(show_default="all")] = None,
     cpu: Annotated[bool, typer.Option("--cpu", help="Count core-seconds, for a machine that is busy.")] = False,
 ) -> None:
+    warnings.simplefilter("ignore", AlfSurgWarning)
     print(METHOD)
     with tempfile.TemporaryDirectory() as scratch, isolated(Path(scratch)) as hub:
         inputs = Inputs(Path(scratch), hub)

@@ -7,7 +7,7 @@ from functools import partial
 
 from benchmarks.width.inputs import Inputs
 from benchmarks.width.servers import chat_endpoint
-from benchmarks.width.sizes import ARCHIVE, LABELLED, LONG, MANY_MARKS, MANY_PHASES, PAIR, SHORT, Size
+from benchmarks.width.sizes import ARCHIVE, BRIEF, LABELLED, LONG, MANY_MARKS, MANY_PHASES, PAIR, SHORT, Size
 from benchmarks.width.table import Row, Some, Work
 
 ALF_SURG = (sys.executable, "-m", "alf_surg")
@@ -53,7 +53,7 @@ def _daily_work(inputs: Inputs) -> Iterator[Row]:
 
     yield _row("embed", partial(embed, inputs.backbone), SHORT, ARCHIVE)
     yield _row("embed --fps 0.005", partial(embed, inputs.tiny), SHORT, ARCHIVE, note=", cold")
-    yield _row("suggest", suggest, SHORT, ARCHIVE)
+    yield _row("suggest", suggest, BRIEF, ARCHIVE)
     yield _row("fit", lambda size: [*suggest(size), "--out", inputs.out()], SHORT, ARCHIVE)
     for large in (LONG, ARCHIVE):
         yield _row("predict", predict, SHORT, large)

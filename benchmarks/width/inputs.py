@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from transformers import SiglipConfig, SiglipModel
+from transformers import SiglipConfig, SiglipImageProcessorPil, SiglipModel
 
 from alf_surg import Embedder, Recording, fit
 from alf_surg.backbones.untrained import save_untrained
@@ -97,19 +97,20 @@ def _shards(size: Size, generator: torch.Generator) -> Iterator[Shard]:
     """A row a second. Each phase is a direction under noise."""
     looks = torch.stack(LOOKS[: size.phases])
     for seconds in torch.arange(size.seconds).split(SHARD_FRAMES):
-        phases = (seconds // (size.seconds // size.phases)).clamp(max=size.phases - 1)
+        phases = ((seconds + 1) * size.phases - 1) // size.seconds
         noise = unit(torch.randn(len(seconds), DIM, generator=generator))
         vectors, starts = unit(3 * SCENE + 0.3 * looks[phases] + noise), seconds.double().numpy()
         yield {"start": starts, "end": starts + 1, "blank": np.zeros(len(starts), bool), "vector": vectors.numpy()}
 
 
 def _widened(folder: Path) -> Path:
-    """The tiny backbone with embeddings as wide as the default one's."""
+    """The tiny backbone, on one patch, with embeddings as wide as the default one's."""
     config = SiglipConfig.from_pretrained(folder)
-    config.vision_config.update({"hidden_size": DIM, "num_hidden_layers": 1, "patch_size": 64})
+    config.vision_config.update({"hidden_size": DIM, "num_hidden_layers": 1, "image_size": 16})
     config.text_config.update({"projection_size": DIM})
     with quietly():
         SiglipModel(config).save_pretrained(folder)
+        SiglipImageProcessorPil(size={"height": 16, "width": 16}).save_pretrained(folder)
     return folder
 
 

@@ -12,16 +12,30 @@ from alf_surg.video.find import find_recording
 from alf_surg.workflow import phase_order, smooth
 from benchmarks.width import encoders
 from benchmarks.width.inputs import Inputs
-from benchmarks.width.sizes import ARCHIVE, HOUR, LABELLED, LONG, MANY_MARKS, MANY_PHASES, SHORT, USUAL, Size
+from benchmarks.width.sizes import (
+    ARCHIVE,
+    BRIEF,
+    HOUR,
+    LABELLED,
+    LONG,
+    MANY_MARKS,
+    MANY_PHASES,
+    MINUTE,
+    SHORT,
+    USUAL,
+    Size,
+)
 from benchmarks.width.table import Row, Some, Work
 
 PICTURE = np.random.default_rng(0).integers(256, size=(48, 64, 3), dtype=np.uint8)
 TENTH = LONG._replace(seconds=LONG.seconds // 10)
 TWO_HOURS = LONG._replace(seconds=2 * HOUR)
+TEN_MINUTES = LONG._replace(seconds=10 * MINUTE, shots=1)
 
 
 def rows(inputs: Inputs) -> Iterator[Row]:
-    alf_surg.recognize(inputs.adapter(SHORT.phases), inputs.site(SHORT).video, out=inputs.out())  # pays for imports
+    alf_surg.predict(inputs.adapter(SHORT.phases), inputs.site(SHORT).video, inputs.out())  # pays for the imports
+    inputs.embedder.embed_pictures([PICTURE])  # and for reading the weights
     for section in (_teaching, _recognising, _embedding, _files, encoders.rows):
         yield from section(inputs)
 
@@ -40,8 +54,8 @@ def _teaching(inputs: Inputs) -> Iterator[Row]:
     yield Row('`fit(method="paper")`', partial(call, alf_surg.fit, method="paper"), SHORT, USUAL)
     yield Row("`fit(start_from=...)`", extend, SHORT, USUAL)
     for large in (LONG, MANY_PHASES):
-        yield Row("`suggest`", partial(call, alf_surg.suggest), SHORT, large)
-    yield Row("`suggest(labels=None)`", partial(call, alf_surg.suggest, labels=None), SHORT, ARCHIVE)
+        yield Row("`suggest`", partial(call, alf_surg.suggest), BRIEF, large)
+    yield Row("`suggest(labels=None)`", partial(call, alf_surg.suggest, labels=None), BRIEF, ARCHIVE)
 
 
 def _recognising(inputs: Inputs) -> Iterator[Row]:
@@ -67,7 +81,7 @@ def _recognising(inputs: Inputs) -> Iterator[Row]:
     yield Row("`recognize(dense=True)`", partial(recognize, dense=True), SHORT, LONG)
     yield Row("`recognize(online=True)`", partial(recognize, online=True), SHORT, LONG)
     yield Row("`predict`, with every export and pictures", predict, SHORT, LABELLED)
-    yield Row("`LiveRecognizer.step`, once for each second, cold", live, SHORT, Size(1, HOUR, 50, 4))
+    yield Row("`LiveRecognizer.step`, once for each second, cold", live, SHORT, Size(1, 20 * MINUTE, 50, 1))
     yield Row("`smooth`", smoothing, SHORT, MANY_MARKS)
 
 
@@ -84,11 +98,11 @@ def _embedding(inputs: Inputs) -> Iterator[Row]:
     def texts(some: Some) -> Work:
         return partial(inputs.embedder.embed_texts, [f"Text {number} of {some}" for number in range(some.number)])
 
-    yield Row("`read_frames`", frames, SHORT, TWO_HOURS)
+    yield Row("`read_frames`", frames, SHORT, TENTH)
     yield Row("`Embedder`", lambda _: partial(Embedder, inputs.backbone), "")
     yield Row("`Embedder.embed`", partial(embed, inputs.embedder), SHORT, LONG)
-    yield Row("`Embedder.embed`, cold", partial(embed, inputs.embedder.with_cache(inputs.out())), SHORT, TENTH)
-    yield Row("`Embedder.embed_pictures`", pictures, Some(1, "pictures"), Some(1000, "pictures"))
+    yield Row("`Embedder.embed`, cold", partial(embed, inputs.embedder.with_cache(inputs.out())), SHORT, TEN_MINUTES)
+    yield Row("`Embedder.embed_pictures`", pictures, Some(1, "pictures"), Some(500, "pictures"))
     yield Row("`Embedder.embed_texts`, cold", texts, Some(3, "texts"), Some(200, "texts"))
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from alf_surg import Procedure, Segment, Timeline
 
 MINUTE, HOUR = 60, 3600
+UNITS = {HOUR: "h", MINUTE: "min", 1: "s"}
 SHOT = 8
 """In seconds."""
 
@@ -20,7 +21,7 @@ class Size(NamedTuple):
     """For each phase. `None` labels everything."""
 
     def __str__(self) -> str:
-        unit, name = (HOUR, "h") if self.seconds >= HOUR else (MINUTE, "min") if self.seconds >= MINUTE else (1, "s")
+        unit, name = next((unit, name) for unit, name in UNITS.items() if self.seconds % unit == 0)
         labels = f"{self.shots} shot{'s' * (self.shots > 1)}" if self.shots else "fully labelled"
         return f"{self.recordings} x {self.seconds // unit} {name}, {self.phases} phases, {labels}"
 
@@ -42,13 +43,13 @@ class Size(NamedTuple):
     @property
     def labels(self) -> dict[str, Timeline]:
         """Shots are dealt out among the recordings, and lie one shot apart."""
-        length = self.seconds // self.phases
+        edges = [self.seconds * number // self.phases for number in range(self.phases + 1)]
         rows: dict[str, list[Segment]] = {name: [] for name in self.names}
         names = list(rows)
         for number, phase in enumerate(self.procedure.names):
             for shot in range(self.shots or self.recordings):
-                start = number * length + shot // self.recordings * 2 * SHOT
-                stretch = Segment(start, start + (SHOT if self.shots else length), phase)
+                start = edges[number] + shot // self.recordings * 2 * SHOT
+                stretch = Segment(start, start + SHOT if self.shots else edges[number + 1], phase)
                 rows[names[(number + shot) % self.recordings]].append(stretch)
         return {name: Timeline(name, tuple(own)) for name, own in rows.items() if own}
 
@@ -60,6 +61,8 @@ class Size(NamedTuple):
 SHORT = Size(1, 30, 3, 1)
 PAIR = Size(2, 30, 3, None)
 """The least that can be split into training and test."""
+BRIEF = Size(1, 3 * MINUTE, 3, 1)
+"""Has enough unlabelled time to suggest from."""
 USUAL = Size(3, 40 * MINUTE, 7, 8)
 LONG = Size(1, 12 * HOUR, 7, 8)
 MANY_PHASES = Size(3, 2 * HOUR, 50, 4)
