@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from huggingface_hub.utils import disable_progress_bars
 
 from alf_surg.core.errors import AlfSurgWarning
 from benchmarks.width.inputs import Inputs
@@ -36,6 +37,7 @@ def main(
     cpu: Annotated[bool, typer.Option("--cpu", help="Count core-seconds, for a machine that is busy.")] = False,
 ) -> None:
     warnings.simplefilter("ignore", AlfSurgWarning)
+    disable_progress_bars()
     print(METHOD)
     with tempfile.TemporaryDirectory() as scratch, isolated(Path(scratch)) as hub:
         inputs = Inputs(Path(scratch), hub)
