@@ -6,10 +6,23 @@ ALF_SURG_DATA=... python benchmarks/agreement.py
 from functools import partial
 
 import numpy as np
-from operations import FPS, PROCEDURE, Run, benchmark_runs
+import torch
+from operations import FPS, PROCEDURE, Run, benchmark_runs, data_folder
 
 from alf_surg import Embedder, Timeline, fit, recognize, score
 from alf_surg.core.timeline import sample_times
+from alf_surg.embedding.precision import MEASURED
+from alf_surg.video.find import find_recordings
+
+
+def cosines(backbone: str) -> torch.Tensor:
+    """Between the default precision and fp32, on every frame of the benchmark's operations."""
+    recordings = find_recordings(data_folder() / "operations")
+    fast, exact = (
+        torch.cat([embedder.embed(one, sample_times(one.duration, FPS)).vectors for one in recordings])
+        for embedder in (Embedder(backbone), Embedder(backbone, precision="fp32"))
+    )
+    return torch.cosine_similarity(fast, exact)
 
 
 def agreement(first: Timeline, second: Timeline) -> float:
@@ -20,7 +33,7 @@ def agreement(first: Timeline, second: Timeline) -> float:
 def measure(run: Run, fast: Embedder, exact: Embedder) -> tuple[float, float, float, float]:
     """F1 in dense fp32 and by default; then for each adapter, how its answers agree between the two paths."""
     (video,) = run.tests
-    teach = partial(fit, run.support, run.labels, procedure=PROCEDURE, fps=FPS, estimate=False)
+    teach = partial(fit, run.support, run.labels, procedure=PROCEDURE, fps=FPS, steps=0, estimate=False)
     scores, agreements = [], []
     for home, away in ((exact, fast), (fast, exact)):
         model = teach(backbone=home, dense=home is exact)
@@ -43,6 +56,9 @@ def report(name: str, results: list[tuple[float, float, float, float]]) -> None:
 if __name__ == "__main__":
     paths, everything = (Embedder(), Embedder(precision="fp32")), []
     print(f"The default here is {paths[0].precision}.")
+    for backbone in sorted(MEASURED):
+        found = cosines(backbone)
+        print(f"{backbone}: cosine {found.mean():.4f}, lowest {found.min():.4f}, of {len(found)} frames", flush=True)
     for shots in (1, 4, 8):
         results = [measure(run, *paths) for run in benchmark_runs(shots)]
         report(f"{shots} shots", results)

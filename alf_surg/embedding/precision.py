@@ -17,7 +17,8 @@ MIN_COSINE = 0.995
 """With fp32, on each trial picture. Real frames are to keep 0.99."""
 MEASURED = frozenset({"google/siglip-base-patch16-224", "facebook/dinov2-small", "microsoft/resnet-50"})
 """Measured on real operations in each format of the CPU, so they need no trial."""
-_HAVE_INT8 = ("siglip", "clip", "dinov2", "vit", "resnet", "surgvlp")
+_HAVE_INT8 = ("siglip", "clip", "dinov2", "vit")
+"""Not ResNets: in int8, some real frames kept a cosine of only 0.985 with ResNet-50."""
 _SMALL = 256
 """A narrower model gains less from a short format than it takes to set one up."""
 
@@ -44,7 +45,7 @@ def choose_precision(asked: str, backbone: Backbone, device: torch.device, cache
     if asked not in PRECISIONS:
         raise AlfSurgError(f"{asked}: not a precision. Choose from {', '.join(PRECISIONS)}.")
     if asked == "int8" and not _can_int8(backbone, device):
-        raise AlfSurgError("int8 needs a processor with VNNI or AMX, and a SigLIP, CLIP, DINOv2, ViT or ResNet tower.")
+        raise AlfSurgError("int8 needs a processor with VNNI or AMX, and a SigLIP, CLIP, DINOv2 or ViT tower.")
     if asked != "auto":
         return asked
     for precision in _fastest_first(backbone, device):

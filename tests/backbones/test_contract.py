@@ -11,7 +11,8 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.embedding.embedder import Embedder
 from alf_surg.embedding.fast.processor import has_int8
 from alf_surg.video.crop import crop_margins
-from alf_surg.video.frames import read_frames
+from alf_surg.video.find import find_recording
+from alf_surg.video.frames import frames_at, read_frames
 from alf_surg.video.scene import PHASES, Scene
 from tests.backbones.models import KINDS, cached_repo, save_model, save_release
 
@@ -55,7 +56,7 @@ def test_it_agrees_with_the_stock_processor_and_model(backbone, pictures):
 
 @pytest.mark.parametrize(("precision", "error"), [("fp32", 1e-5), ("bf16", 0.03), ("int8", 0.04)])
 def test_fast_paths_are_true_to_the_plain_tower_and_ignore_the_batch(backbone, pictures, precision, error):
-    if precision == "int8" and not (has_int8() and backbone.settings["model_type"] != "convnext"):
+    if precision == "int8" and (not has_int8() or backbone.settings["model_type"] in ("convnext", "resnet", "surgvlp")):
         with pytest.raises(AlfSurgError, match="int8 needs"):
             Embedder(backbone, precision=precision, device="cpu")
         return
@@ -87,6 +88,8 @@ def test_its_pin_finds_it_again_and_holds_no_path(backbone):
 def test_real_models_keep_their_cosine_on_real_frames(real_data, repo):
     embedder = Embedder(cached_repo(repo))
     pictures = [picture for _, picture in read_frames(real_data / "condensed" / "video67.mp4", 1 / 200)]
+    hardest = frames_at(find_recording(real_data / "operations" / "video05.mp4"), [844, 2332])  # most hurt by rounding
+    pictures += [picture for _, picture in hardest]
     assert cosine_similarity(embedder.embed_pictures(pictures), stock(embedder.backbone, pictures)).min() > 0.99
 
 

@@ -1,7 +1,6 @@
 """Turning a trainable image tower into a frozen, fast one."""
 
 from concurrent.futures import Executor
-from functools import partial
 from itertools import chain, repeat
 from typing import Any
 
@@ -9,10 +8,9 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from alf_surg.embedding.fast.convolution import FloatConvolution
 from alf_surg.embedding.fast.linear import FloatLinear
 from alf_surg.embedding.fast.processor import has_bf16, has_onednn
-from alf_surg.embedding.fast.resnet import FastResidual, FastStem, MakeConvolution
+from alf_surg.embedding.fast.resnet import FastResidual, FastStem
 from alf_surg.embedding.fast.transformer import FastBlock, MakeLinear, ProbeAttention, is_known_block
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -38,15 +36,14 @@ def accelerated(tower: nn.Module, precision: str, device: torch.device, pool: Ex
     """Takes the tower apart. On a CPU the result takes one frame a call."""
     tower.requires_grad_(False)
     supported = {"fp32": has_onednn(), "bf16": has_bf16(), "int8": True, "fp16": False}
-    ours = device.type == "cpu" and supported[precision]
-    if ours and (_replace_blocks(tower, precision, pool) or _replace_resnet(tower, precision)):
+    ours, dtype = device.type == "cpu" and supported[precision], _float_dtype(precision)
+    if ours and (_replace_blocks(tower, precision, pool) or _replace_resnet(tower, dtype)):
         for parameter in tower.parameters():  # the few that are left would keep the whole weights file in memory
             parameter.data = parameter.clone()
         return tower
     for module in tower.to(device).modules():
         if isinstance(module, nn.Conv2d):
             module.weight.data = module.weight.contiguous(memory_format=torch.channels_last)
-    dtype = _float_dtype(precision)
     return tower if dtype == torch.float32 else Autocast(tower, dtype)
 
 
@@ -62,16 +59,13 @@ def _replace_blocks(tower: nn.Module, precision: str, pool: Executor) -> bool:
     return bool(blocks)
 
 
-def _replace_resnet(tower: nn.Module, precision: str) -> bool:
-    """The first stage is never in int8: there, rounding cost ResNet-50 a cosine of 0.03, and 0.003 in all the rest."""
+def _replace_resnet(tower: nn.Module, dtype: torch.dtype) -> bool:
     resnets = [resnet for resnet in _named(tower, "ResNetModel") if resnet.config.hidden_act == "relu"]
     for resnet in resnets:
-        floats = partial(FloatConvolution, dtype=_float_dtype(precision))
-        resnet.embedder, side = FastStem(resnet.embedder, _TYPICAL_SIDE, floats), _TYPICAL_SIDE // 4
-        for number, stage in enumerate(resnet.encoder.stages):
-            convolution = _int8_convolution() if number and precision == "int8" else floats
+        resnet.embedder, side = FastStem(resnet.embedder, _TYPICAL_SIDE, dtype), _TYPICAL_SIDE // 4
+        for stage in resnet.encoder.stages:
             for index, layer in enumerate(stage.layers):
-                stage.layers[index] = fast = FastResidual(layer, side, convolution)
+                stage.layers[index] = fast = FastResidual(layer, side, dtype)
                 side = fast.output_side
         resnet.pooler.register_forward_pre_hook(lambda _, inputs: inputs[0].float())
     return bool(resnets)
@@ -95,9 +89,3 @@ def _int8_linear() -> MakeLinear:
     from alf_surg.embedding.fast.int8 import Int8Linear  # imports numba
 
     return Int8Linear
-
-
-def _int8_convolution() -> MakeConvolution:
-    from alf_surg.embedding.fast.int8 import Int8Convolution  # imports numba
-
-    return Int8Convolution

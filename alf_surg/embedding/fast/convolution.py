@@ -1,7 +1,5 @@
 """Frozen convolutions whose weights are laid out once for oneDNN, which also adds the shortcut and applies ReLU."""
 
-from typing import Protocol
-
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
@@ -10,12 +8,7 @@ Maps = Float[Tensor, "batch channels height width"]
 """Channels-last in memory."""
 
 
-class Convolution(Protocol):
-    def __call__(self, inputs: Maps, relu: bool = True, plus: Maps | None = None) -> Maps:
-        """`plus` is added before the ReLU, and may be overwritten."""
-
-
-class FloatConvolution:
+class Convolution:
     """In fp32 or bf16."""
 
     def __init__(self, layer: nn.Conv2d, input_shape: list[int], dtype: torch.dtype) -> None:
@@ -26,6 +19,7 @@ class FloatConvolution:
         self.bias = None if layer.bias is None else layer.bias.to(dtype)
 
     def __call__(self, inputs: Maps, relu: bool = True, plus: Maps | None = None) -> Maps:
+        """`plus` is added before the ReLU, and is overwritten."""
         operands = inputs.to(self.dtype), self.weight, self.bias, *self.geometry
         if plus is None:
             return torch.ops.mkldnn._convolution_pointwise(*operands, "relu" if relu else "none", [], "")

@@ -28,15 +28,6 @@ def _compiled(function: Callable[..., Any]) -> Any:
     return kernel
 
 
-def quantise_weights(
-    weights: Float[Tensor, "outputs ..."],
-) -> tuple[Int8[Tensor, "outputs ..."], Float[Tensor, " outputs"]]:
-    """Bytes, and a scale for each output."""
-    rows = weights.flatten(1)
-    scales = torch.maximum(rows.amax(1), -rows.amin(1)).clamp_min(1e-30) / 127
-    return (rows / scales[:, None]).round_().to(torch.int8).view(weights.shape), scales
-
-
 def quantise_rotated_weights(
     weights: Float[Tensor, "outputs inputs"],
 ) -> tuple[Int8[Tensor, "outputs inputs"], Float[Tensor, " outputs"]]:
@@ -51,14 +42,6 @@ def quantise_rows(
     values, scales = torch.empty(rows.shape, dtype=torch.uint8), torch.empty(len(rows))
     _quantise_rows(rows.numpy(), values.numpy(), scales.numpy(), shared)
     return values, scales
-
-
-def quantise_maps(
-    maps: Float[Tensor, "1 channels height width"],
-) -> tuple[UInt8[Tensor, "1 channels height width"], float]:
-    """Channels-last maps that hold nothing below 0, as bytes and one scale."""
-    values = torch.empty_like(maps, dtype=torch.uint8)
-    return values, _quantise_positive(*(tensor.permute(0, 2, 3, 1).view(-1).numpy() for tensor in (maps, values)))
 
 
 @_compiled
@@ -85,8 +68,8 @@ def _peak(values: np.ndarray) -> float32:
 
 
 @_compiled
-def _round(row: np.ndarray, values: np.ndarray, scale: float32, zero: float32) -> None:
-    factor, shift = float32(1) / scale, zero + float32(0.5)
+def _round(row: np.ndarray, values: np.ndarray, scale: float32) -> None:
+    factor, shift = float32(1) / scale, float32(ZERO + 0.5)
     for index in range(len(row)):
         values[index] = np.int32(row[index] * factor + shift)
 
@@ -102,14 +85,7 @@ def _quantise_rows(rows: np.ndarray, values: np.ndarray, scales: np.ndarray, sha
         scales[number] = _peak(row) / float32(127)
         largest = max(largest, scales[number])
         if not shared:
-            _round(row, values[number], scales[number], float32(ZERO))
+            _round(row, values[number], scales[number])
     for number in range(len(rows) if shared else 0):
         scales[number] = largest
-        _round(rows[number], values[number], largest, float32(ZERO))
-
-
-@_compiled
-def _quantise_positive(numbers: np.ndarray, values: np.ndarray) -> float32:
-    scale = _peak(numbers) / float32(255)
-    _round(numbers, values, scale, float32(0))
-    return scale
+        _round(rows[number], values[number], largest)

@@ -1,6 +1,5 @@
 """The layers of a ResNet, for one frame at a time, with batch normalisation folded into the convolutions."""
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -9,18 +8,16 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 from alf_surg.embedding.fast.convolution import Convolution, Maps
 
-MakeConvolution = Callable[[nn.Conv2d, list[int]], Convolution]
-
 
 class FastResidual(nn.Module):
     """A basic or a bottleneck layer, for square inputs of about that side."""
 
-    def __init__(self, layer: Any, side: int, convolution: MakeConvolution) -> None:
+    def __init__(self, layer: Any, side: int, dtype: torch.dtype) -> None:
         super().__init__()
-        self.shortcut = None if isinstance(layer.shortcut, nn.Identity) else fold(layer.shortcut, side, convolution)
+        self.shortcut = None if isinstance(layer.shortcut, nn.Identity) else fold(layer.shortcut, side, dtype)
         self.steps = []
         for step in layer.layer:
-            self.steps.append(fold(step, side, convolution))
+            self.steps.append(fold(step, side, dtype))
             side //= step.convolution.stride[0]
         self.output_side = side
 
@@ -32,14 +29,16 @@ class FastResidual(nn.Module):
 
 
 class FastStem(nn.Module):
-    def __init__(self, stem: Any, side: int, convolution: MakeConvolution) -> None:
+    """Works in fp32 and gives `dtype`. In bf16, it made nearly half of the error on ResNet-50's worst frames."""
+
+    def __init__(self, stem: Any, side: int, dtype: torch.dtype) -> None:
         super().__init__()
-        self.convolution, self.pool = fold(stem.embedder, side, convolution), stem.pooler
+        self.convolution, self.pool, self.dtype = fold(stem.embedder, side, torch.float32), stem.pooler, dtype
 
     def forward(self, pixels: Maps) -> Maps:
-        return self.pool(self.convolution(pixels.contiguous(memory_format=torch.channels_last)))
+        return self.pool(self.convolution(pixels.contiguous(memory_format=torch.channels_last))).to(self.dtype)
 
 
-def fold(layer: Any, side: int, convolution: MakeConvolution) -> Convolution:
+def fold(layer: Any, side: int, dtype: torch.dtype) -> Convolution:
     fused = fuse_conv_bn_eval(layer.convolution, layer.normalization)
-    return convolution(fused, [1, fused.in_channels, side, side])
+    return Convolution(fused, [1, fused.in_channels, side, side], dtype)
