@@ -6,12 +6,15 @@ from torch import Tensor
 from alf_surg.data.shots import Shots, spread
 
 MAX_SUPPORT = 8
+MAX_QUERIES = 16
+"""Each query meets every phase, so with one for each, a step's cost would grow with the square of the phases."""
 
 
 def sample_episode(shots: Shots, generator: torch.Generator) -> dict[str, Tensor]:
     """For each phase, hold one shot out as the query and draw up to `MAX_SUPPORT` others as its support.
 
     A phase with one shot has that shot's frames split at random in two, each half stretched back to full length.
+    Of very many phases, only `MAX_QUERIES` are asked about.
     """
     phases, _, length, _ = shots.frames.shape
     labels = torch.arange(phases)
@@ -25,4 +28,5 @@ def sample_episode(shots: Shots, generator: torch.Generator) -> dict[str, Tensor
     first, second = (half.sort().values[spread(len(half), length)] for half in halves)
     support[lone, 0], mask[lone, 0] = query[lone][:, first], True
     query[lone] = query[lone][:, second]
-    return {"frames": query, "labels": labels, "shots": support, "shot_mask": mask}
+    asked = torch.randperm(phases, generator=generator)[:MAX_QUERIES] if phases > MAX_QUERIES else labels
+    return {"frames": query[asked], "labels": asked, "shots": support, "shot_mask": mask}

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alf_surg import Segment, Timeline
-from alf_surg.data.episodes import sample_episode
+from alf_surg.data.episodes import MAX_QUERIES, sample_episode
 from alf_surg.data.operations import Operation
 from alf_surg.data.shots import Shots, gather_shots, plan_shots
 from alf_surg.embedding.embeddings import Embeddings
@@ -36,3 +36,13 @@ def test_an_episodes_query_is_never_in_its_support():
             support = set(episode["shots"][phase][episode["shot_mask"][phase]].flatten().tolist())
             assert query and support and not query & support
             assert query | support == set(frames[phase, :count].flatten().tolist())
+
+
+def test_of_many_phases_some_are_asked_about_at_a_time_and_all_in_the_end():
+    frames = torch.arange(50.0).view(50, 1, 1, 1).expand(50, 2, 8, 1)
+    shots, generator = Shots(frames, torch.ones(50, 2, dtype=torch.bool), [1] * 50), torch.Generator().manual_seed(0)
+    episodes = [sample_episode(shots, generator) for _ in range(30)]
+    for episode in episodes:
+        assert episode["frames"][:, 0, 0].tolist() == episode["labels"].tolist()
+        assert (len(episode["labels"]), len(episode["shots"])) == (MAX_QUERIES, 50)
+    assert len(torch.cat([episode["labels"] for episode in episodes]).unique()) == 50
