@@ -1,9 +1,10 @@
 """An operation's phases, their texts and their usual order, and the file that holds them."""
 
+import json
 import os
 import unicodedata
 from collections.abc import Iterable
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -175,6 +176,6 @@ class Procedure(_Record):
         return {"format_version": self.format_version, **self.model_dump(mode="json", exclude_defaults=True)}
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        dump = partial(yaml.safe_dump, self.to_dict(), sort_keys=False, width=120)
-        text = dump(allow_unicode=True)
-        write_text(path, HEADER + (dump() if "\x85" in text else text))  # unescaped, it would come back as a space
+        fields = self.to_dict()
+        readable = "\x85" not in json.dumps(fields, ensure_ascii=False)  # unescaped, it would come back as a space
+        write_text(path, HEADER + yaml.safe_dump(fields, sort_keys=False, allow_unicode=readable, width=120))
