@@ -4,6 +4,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from alf_surg.core.timeline import runs
 from alf_surg.workflow.arrays import Flags, Floats, Indices
@@ -32,11 +33,10 @@ class Cells(NamedTuple):
 
     def pool(self, values: Floats, usable: Flags) -> tuple[Floats, Flags]:
         """Each cell's mean over its usable frames, and whether it has any."""
-        cells, firsts, counts = np.unique(self.of_frame[usable], return_index=True, return_counts=True)
-        pooled, filled = np.zeros((self.size, values.shape[1]), values.dtype), np.zeros(self.size, bool)
-        if len(cells):
-            pooled[cells], filled[cells] = np.add.reduceat(values[usable], firsts) / counts[:, None], True
-        return pooled, filled
+        cells, frames = self.of_frame[usable], np.flatnonzero(usable)
+        counts = np.bincount(cells, minlength=self.size)
+        shares = sparse.csr_array((1 / counts[cells], (cells, frames)), (self.size, len(values)), values.dtype)
+        return shares @ values, counts > 0
 
     def place(self, choice: Indices, scores: Floats) -> Indices:
         """Each frame's phase from its cell's. A change moves to the best frame of the two cells that it parts."""
