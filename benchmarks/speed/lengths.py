@@ -1,71 +1,103 @@
-"""How the time and the peak memory of `alf-surg embed` grow from 72 minutes to 12 hours of 25 fps video.
+"""How time and peak memory grow from 72 minutes to 12 hours of synthetic 25 fps video, from an empty cache.
 
-    python benchmarks/speed/lengths.py
+    python benchmarks/speed/lengths.py [--backbone ID]
 
 The pictures and the model are tiny, so that whatever grows with length stands out. The embeddings have the default
-backbone's 768 numbers.
+backbone's 768 numbers. With a real backbone, only `predict` is run.
 """
 
 import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import av
 import numpy as np
-from transformers import CLIPConfig, CLIPImageProcessorPil, CLIPModel
+import torch
+import typer
+from transformers import SiglipConfig, SiglipImageProcessorPil, SiglipModel
 
+from alf_surg import Segment, Timeline, fit
+from alf_surg.backbones.untrained import save_untrained
 from alf_surg.models.quiet import quietly
+from alf_surg.video.scene import PHASES, Scene
 from alf_surg.video.write import write_video
 
 DIM = 768
+RATE = 25
+SHOWN = PHASES[:4]
 # Run from a small parent, since a child's peak counts what it was forked from.
 MEASURE = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6)
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)
 """
 
 
-def save_backbone(folder: Path) -> None:
-    tower = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1}
+def save_backbone(folder: Path) -> Path:
+    """The tiny backbone, on one patch, with embeddings as wide as the default one's."""
+    config = SiglipConfig.from_pretrained(save_untrained(folder))
+    config.vision_config.update({"hidden_size": DIM, "num_hidden_layers": 1, "image_size": 16})
+    config.text_config.update({"projection_size": DIM})
+    torch.manual_seed(0)
     with quietly():
-        config = CLIPConfig(text_config=tower, vision_config=tower | {"image_size": 32}, projection_dim=DIM)
-        CLIPModel(config).save_pretrained(folder)
-        CLIPImageProcessorPil(size=32, crop_size=32).save_pretrained(folder)
+        SiglipModel(config).save_pretrained(folder)
+        SiglipImageProcessorPil(size={"height": 16, "width": 16}).save_pretrained(folder)
+    return folder
 
 
-def repeat(minute: Path, target: Path, minutes: int) -> None:
-    """Copy a minute's packets again and again, which is far quicker than encoding hours."""
-    with av.open(minute) as source, av.open(target, "w") as file:
-        stream = file.add_stream_from_template(source.streams.video[0])
-        tick = source.streams.video[0].time_base
-        packets = [(bytes(one), one.pts, one.dts, one.is_keyframe) for one in source.demux() if one.size]
-        for offset in range(0, int(minutes * 60 / tick), int(60 / tick)):
-            for content, shown, decoded, is_key in packets:
-                packet = av.Packet(content)
-                packet.pts, packet.dts, packet.is_keyframe = shown + offset, decoded + offset, is_key
-                packet.stream, packet.time_base = stream, tick
-                file.mux(packet)
+def join(minutes: Sequence[Path], target: Path) -> None:
+    """Copy the packets of one-minute clips one after another, which is far quicker than encoding hours."""
+    with av.open(minutes[0]) as first, av.open(target, "w") as file:
+        stream, tick = file.add_stream_from_template(first.streams.video[0]), first.streams.video[0].time_base
+        for number, minute in enumerate(minutes):
+            with av.open(minute) as source:
+                for packet in source.demux():
+                    if packet.size:
+                        packet.pts += (offset := int(number * 60 / tick))
+                        packet.dts += offset
+                        packet.stream = stream
+                        file.mux(packet)
 
 
-def main() -> None:
+def render_minutes(folder: Path) -> list[Path]:
+    """One for each phase."""
+    scene = Scene(seed=0)
+    for phase in SHOWN:
+        pictures = (scene.picture(phase, time / 60, time)[::4, ::4].copy() for time in np.arange(60 * RATE) / RATE)
+        write_video(folder / f"{phase}.mp4", pictures, RATE)
+    return [folder / f"{phase}.mp4" for phase in SHOWN]
+
+
+def measure(*words: object) -> list[float]:
+    """Seconds, and the peak in megabytes."""
+    with tempfile.TemporaryDirectory() as cache:
+        command = [sys.executable, "-c", MEASURE, sys.executable, "-m", "alf_surg", *map(str, words)]
+        return [*map(float, subprocess.check_output(command, env=os.environ | {"ALF_SURG_CACHE": cache}).split())]
+
+
+def main(backbone: str | None = None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        backbone, minute, video = (Path(scratch, name) for name in ("backbone", "minute.mp4", "long.mp4"))
-        save_backbone(backbone)
-        write_video(minute, (np.full((48, 64, 3), 40 + number % 170, np.uint8) for number in range(1500)), 25)
-        environment = os.environ | {"ALF_SURG_CACHE": scratch, "ALF_SURG_HOME": scratch}
-        for minutes in (1, 72, 720):
-            repeat(minute, video, minutes)
-            command = [sys.executable, "-c", MEASURE, sys.executable, "-m", "alf_surg", "embed", video]
-            seconds, peak = map(
-                float, subprocess.check_output([*command, "--backbone", backbone], env=environment).split()
-            )
-            vectors = minutes * 60 * DIM * 4 / 1e6
-            print(f"{minutes:4} min {seconds:6.1f} core-seconds  peak {peak:4.0f} MB  embeddings {vectors:4.0f} MB")
+        os.environ |= {"ALF_SURG_CACHE": scratch, "ALF_SURG_HOME": scratch}
+        video, adapter, results = (Path(scratch, name) for name in ("long.mp4", "site", "results"))
+        model = backbone or save_backbone(Path(scratch, "backbone"))
+        join(clips := render_minutes(Path(scratch)), video)
+        stretches = tuple(Segment(60 * place + 10, 60 * place + 42, phase) for place, phase in enumerate(SHOWN))
+        fit(video, {"long": Timeline("long", stretches)}, out=adapter, backbone=model, steps=1)
+
+        commands = {"predict": ["predict", adapter, video, "--out", results, "--overwrite"]}
+        if not backbone:
+            commands["predict --dense"] = [*commands["predict"], "--dense"]
+            commands["embed"] = ["embed", video, "--backbone", model]
+        for minutes in (72, 720):
+            join([clip for clip in clips for _ in range(minutes // len(clips))], video)
+            print(f"{minutes} min, whose embeddings at 1 fps take {minutes * 60 * DIM * 4 / 1e6:.0f} MB")
+            for name, words in commands.items():
+                print("  {:16}{:6.1f} s  peak {:4.0f} MB".format(name, *measure(*words)), flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

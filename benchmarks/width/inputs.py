@@ -9,17 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from transformers import SiglipConfig, SiglipImageProcessorPil, SiglipModel
 
 from alf_surg import Embedder, Recording, fit
 from alf_surg.backbones.untrained import save_untrained
 from alf_surg.embedding.cache import Shard
 from alf_surg.functional import unit
 from alf_surg.labels.write import to_csv
-from alf_surg.models.quiet import quietly
 from alf_surg.video.find import find_recordings
 from alf_surg.video.write import write_video
-from benchmarks.speed.lengths import DIM, repeat
+from benchmarks.speed.lengths import DIM, join, save_backbone
 from benchmarks.width.sizes import MANY_PHASES, MINUTE, SHORT, USUAL, Size
 from tests.hub.server import Hub
 
@@ -48,7 +46,7 @@ class Inputs:
     def __init__(self, scratch: Path, hub: Hub) -> None:
         self.scratch, self.hub = scratch, hub
         self.tiny = save_untrained(scratch / "tiny")
-        self.backbone = _widened(save_untrained(scratch / "backbone"))
+        self.backbone = save_backbone(scratch / "backbone")
         self.embedder = Embedder(self.backbone)
         self.site, self.adapter, self._footage = map(cache, (self._site, self._adapter, self._encode))
 
@@ -84,7 +82,7 @@ class Inputs:
         write_video(clip, (np.full((48, 64, 3), 40 + frame % 170, np.uint8) for frame in frames), RATE)
         if seconds <= MINUTE:
             return clip.read_bytes()
-        repeat(clip, whole, seconds // MINUTE)
+        join([clip] * (seconds // MINUTE), whole)
         return whole.read_bytes()
 
     def _fill_cache(self, recording: Recording, size: Size, seed: int) -> None:
@@ -101,17 +99,6 @@ def _shards(size: Size, generator: torch.Generator) -> Iterator[Shard]:
         noise = unit(torch.randn(len(seconds), DIM, generator=generator))
         vectors, starts = unit(3 * SCENE + 0.3 * looks[phases] + noise), seconds.double().numpy()
         yield {"start": starts, "end": starts + 1, "blank": np.zeros(len(starts), bool), "vector": vectors.numpy()}
-
-
-def _widened(folder: Path) -> Path:
-    """The tiny backbone, on one patch, with embeddings as wide as the default one's."""
-    config = SiglipConfig.from_pretrained(folder)
-    config.vision_config.update({"hidden_size": DIM, "num_hidden_layers": 1, "image_size": 16})
-    config.text_config.update({"projection_size": DIM})
-    with quietly():
-        SiglipModel(config).save_pretrained(folder)
-        SiglipImageProcessorPil(size={"height": 16, "width": 16}).save_pretrained(folder)
-    return folder
 
 
 def _free_box(text: str) -> bytes:
