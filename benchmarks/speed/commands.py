@@ -68,7 +68,7 @@ def race(video: Path, adapter: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--minutes", type=int, nargs=2, default=(20, 3), help="at 480p and at 1080p; 20 at most")
+    parser.add_argument("--minutes", type=int, nargs=2, default=(20, 20), help="at 480p and at 1080p; 20 at most")
     arguments = parser.parse_args()
     data, adapter = Path(os.environ["ALF_SURG_DATA"]), arguments.folder / "adapter"
     arguments.folder.mkdir(parents=True, exist_ok=True)
