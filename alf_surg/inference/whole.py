@@ -27,8 +27,8 @@ def decide_whole(site: Site, embeddings: Embeddings) -> Decision:
 
     observed = Observed(*cells.pool(scores, usable), cells.seconds)
     far, seen = cells.pool(distances[:, None], shown)
-    views = cells.pool(vectors, usable)[0][observed.usable]
-    stalled = has_stalled(views, cells.seconds, float(site.variance), float(site.seconds))
+    variance, usual = float(site.variance), float(site.seconds)
+    stalled = has_stalled(cells.pool(vectors, usable)[0][observed.usable], cells.seconds, variance, usual)
     if is_unfamiliar(far[seen], cells.seconds) or stalled:
         choice = read(observed, site, whole=False).beliefs.argmax(1)[cells.of_frame]
         return Decision(edges, choice, np.full(len(choice), chance), unfamiliar=True)

@@ -19,7 +19,7 @@ STALLED = 0.02
 
 def strangeness(vectors: Floats, means: Floats, variance: float) -> Floats:
     """Each frame's squared distance from the nearest phase's mean, over the site's variance."""
-    nearest = (np.square(means).sum(1) - 2 * vectors @ means.T).min(1)
+    nearest = (np.square(means).sum(1) - 2 * (vectors @ means.T)).min(1)
     return (np.einsum("fd,fd->f", vectors, vectors) + nearest) / (variance + 1e-9)
 
 
