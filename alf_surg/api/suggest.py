@@ -9,6 +9,7 @@ from alf_surg.core.pin import DEFAULT_BACKBONE
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.progress import Progress, silent
 from alf_surg.core.timeline import Segment, Timeline
+from alf_surg.embedding.threads import on_one_core
 from alf_surg.inference.suggest import Stretch, most_distinct, most_telling
 from alf_surg.labels.options import LabelOptions
 from alf_surg.models.alf_surg.configuration import AlfSurgConfig
@@ -56,8 +57,9 @@ def suggest(
     if len(lesson.shown) < 2:
         beliefs, stretches = None, most_distinct(examples, count, length)
     else:
-        lessons = Lessons.gather(examples, len(taught.phases))
-        examples, (_, beliefs) = lessons.examples, spread(lessons, first_guess(lessons, taught), progress)
+        with on_one_core():
+            lessons = Lessons.gather(examples, len(taught.phases))
+            examples, (_, beliefs) = lessons.examples, spread(lessons, first_guess(lessons, taught), progress)
         stretches = most_telling(examples, beliefs, count, length)
         if missing := [name for name in lesson.procedure.names if name not in lesson.shown]:
             warn(f"Also find one stretch each of: {', '.join(missing)}. A phase with no example cannot be suggested.")

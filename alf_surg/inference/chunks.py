@@ -10,6 +10,7 @@ from torch import Tensor
 
 from alf_surg.data.shots import frames_on_screen
 from alf_surg.embedding.embeddings import Embeddings
+from alf_surg.embedding.threads import on_one_core
 from alf_surg.models.alf_surg.modeling import AlfSurgForPhaseRecognition, PhaseRecognitionOutput
 
 FUSED_VALUES_AT_ONCE = 2**21
@@ -28,6 +29,7 @@ def score_chunks(
         yield model(embeddings.vectors[batch].to(model.device, model.dtype), output_details=True)
 
 
+@on_one_core()
 def chunk_logits(
     model: AlfSurgForPhaseRecognition, embeddings: Embeddings, *, online: bool = False
 ) -> Float[Tensor, "frames phases"]:

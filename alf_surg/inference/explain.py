@@ -8,6 +8,7 @@ import torch
 
 from alf_surg.core.timeline import Segment
 from alf_surg.embedding.embeddings import Embeddings
+from alf_surg.embedding.threads import on_one_core
 from alf_surg.inference.chunks import score_chunks
 from alf_surg.models.alf_surg.modeling import AlfSurgForPhaseRecognition
 
@@ -15,6 +16,7 @@ MAX_CHUNKS = 16
 """How many chunks, evenly spread, speak for a long segment."""
 
 
+@on_one_core()
 def explain(
     model: AlfSurgForPhaseRecognition, embeddings: Embeddings, segments: Sequence[Segment], *, online: bool = False
 ) -> tuple[Segment, ...]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from alf_surg.embedding.embeddings import Embeddings
+from alf_surg.embedding.threads import on_one_core
 from alf_surg.inference.segments import Decision, frame_edges
 from alf_surg.workflow.cells import CELL_SECONDS, Cells
 from alf_surg.workflow.familiarity import STRANGE_FRAME, has_stalled, is_unfamiliar, strangeness
@@ -16,6 +17,7 @@ It loses less where the scores are so clear that one cell is worth more than a n
 """
 
 
+@on_one_core()
 def decide_whole(site: Site, embeddings: Embeddings) -> Decision:
     vectors, chance = embeddings.vectors.numpy(), 1 / len(site.shares)
     edges, cells = frame_edges(embeddings.times, embeddings.duration), Cells.over(embeddings.times, embeddings.duration)

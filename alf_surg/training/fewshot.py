@@ -11,6 +11,7 @@ from alf_surg.core.progress import Progress, silent
 from alf_surg.data.episodes import sample_episode
 from alf_surg.data.operations import Operation
 from alf_surg.data.shots import Shots, gather_shots, plan_shots
+from alf_surg.embedding.threads import on_one_core
 from alf_surg.models.alf_surg.configuration import AlfSurgConfig
 from alf_surg.models.alf_surg.modeling import AlfSurgForPhaseRecognition
 from alf_surg.training.loop import Recipe, train
@@ -37,7 +38,8 @@ def train_adapter(
     shots = _shots(config, operations, shot_limit)
     model = new_adapter(config, embed_texts, seed)
     generator = torch.Generator().manual_seed(seed + (accelerator.process_index if accelerator else 0))
-    train(model, lambda _: sample_episode(shots, generator), recipe, accelerator=accelerator, progress=progress)
+    with on_one_core():
+        train(model, lambda _: sample_episode(shots, generator), recipe, accelerator=accelerator, progress=progress)
     add_shots(model, shots)
     if model.workflow:
         model.workflow.keep(train_site(operations, config.get_procedure(), progress=progress))
@@ -71,6 +73,7 @@ def new_adapter(config: AlfSurgConfig, embed_texts: EmbedTexts, seed: int) -> Al
     return model
 
 
+@on_one_core()
 @torch.no_grad()
 def add_shots(model: AlfSurgForPhaseRecognition, shots: Shots) -> None:
     """Add shots to the sums that the model builds its prototypes from."""

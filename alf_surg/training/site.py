@@ -8,12 +8,14 @@ from alf_surg.core.procedure import Procedure
 from alf_surg.core.progress import Progress, silent
 from alf_surg.core.timeline import UNLABELLED
 from alf_surg.data.operations import Operation
+from alf_surg.embedding.threads import on_one_core
 from alf_surg.workflow.cells import Cells
 from alf_surg.workflow.examples import Example
 from alf_surg.workflow.site import Site
 from alf_surg.workflow.spread import fit_site
 
 
+@on_one_core()
 def train_site(
     operations: Sequence[Operation], procedure: Procedure, earlier: Site | None = None, progress: Progress = silent
 ) -> Site:

@@ -8,6 +8,7 @@ from functools import partial
 
 import pytest
 import torch
+from threadpoolctl import threadpool_info
 
 from alf_surg import (
     AlfSurgError,
@@ -117,6 +118,16 @@ def test_a_folder_of_clips_needs_no_label_file(sample, tiny_backbone, tmp_path):
     model = fit(tmp_path, backbone=tiny_backbone)
     assert model.config.estimate is None and "Too few" in model.config.outlook
     assert score(recognize(model, sample.videos / "operation1.mp4"), sample.truth).f1 > 90
+
+
+def test_learning_keeps_to_one_core_and_gives_the_others_back(quick_fit, sample):
+    def threads():
+        blas = (pool["num_threads"] for pool in threadpool_info() if pool["prefix"] == "libscipy_openblas")
+        return torch.get_num_threads(), max(blas, default=1)
+
+    before, during = threads(), {}
+    quick_fit(sample.labels, steps=1, progress=lambda task, *_: during.setdefault(task, threads()))
+    assert during["Training"] == during["Spreading the labels"] == (1, 1) and threads() == before
 
 
 def test_the_wrong_backbone_is_refused(adapter, sample, tiny_backbone, tmp_path):
