@@ -10,6 +10,7 @@ from alf_surg.core.procedure import Procedure
 from alf_surg.core.timeline import Segment, Timeline
 from alf_surg.corpora.load import find_layout
 from alf_surg.video.write import write_video
+from tests.video.clips import REPEATABLE
 
 
 def write_corpus(name, root, *, train=2, validation=0, test=1, seconds=8, media="videos"):
@@ -42,7 +43,7 @@ def _picture(hue, chance):
 def _write_media(root, layout, operation, pictures, media):
     home = root / "datasets/MultiBypass140" / layout.title if layout.centre else root
     if media == "videos":
-        write_video(home / "videos" / f"{operation}.mp4", pictures, 1)
+        write_video(home / "videos" / f"{operation}.mp4", pictures, 1, REPEATABLE)
         return
     (folder := home / "frames" / operation).mkdir(parents=True)
     pattern = "{}_{:08}.jpg" if layout.centre else "{}_{:06}.png"

@@ -6,6 +6,8 @@ import av
 import numpy as np
 
 WIDTH, HEIGHT, BITS = 96, 64, 12
+REPEATABLE = {"mbtree": "0"}
+"""With it on, x264's output for small pictures depends on what happens to lie in memory."""
 
 
 def numbered(number, width=WIDTH, height=HEIGHT):
@@ -40,7 +42,7 @@ def write_clip(
     numbers = range(frames) if isinstance(frames, int) else frames
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(f"file:{path}", "w", options=muxer or {}) as file:
-        stream = file.add_stream(codec, Fraction(rate), options or {})
+        stream = file.add_stream(codec, Fraction(rate), (REPEATABLE if codec == "libx264" else {}) | (options or {}))
         stream.height, stream.width = draw(0).shape[:2]
         stream.pix_fmt, stream.thread_count = pixels, 1
         if not codec.startswith("libx26"):
