@@ -9,6 +9,7 @@ from pathlib import Path
 
 from alf_surg.core.errors import AlfSurgError, FileError
 
+DRAFT_PREFIX = ".writing-"
 _WHOLE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 
@@ -21,7 +22,7 @@ def atomic_path(target: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(target).resolve()
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as scratch:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=DRAFT_PREFIX) as scratch:
             draft = Path(scratch, target.name)
             yield draft
             _move(draft, target)

@@ -14,6 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
+from alf_surg.core.atomic import DRAFT_PREFIX
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.models.files import saving
 
@@ -94,7 +95,7 @@ class Checkpoint:
 
     def _remove_abandoned_drafts(self) -> None:
         """A kill during a save leaves a draft as large as a checkpoint, and a cluster may kill a run many times."""
-        for scratch in self.path.parent.glob(".writing-*"):
+        for scratch in self.path.parent.glob(f"{DRAFT_PREFIX}*"):
             with suppress(OSError):
                 touched = max(path.stat().st_mtime for path in (scratch, *scratch.rglob("*")))
                 if time.time() - touched > ABANDONED_AFTER:

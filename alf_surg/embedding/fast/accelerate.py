@@ -37,7 +37,7 @@ def accelerated(tower: nn.Module, precision: str, device: torch.device, pool: Ex
     tower.requires_grad_(False)
     supported = {"fp32": has_onednn(), "bf16": has_bf16(), "int8": True, "fp16": False}
     ours, dtype = device.type == "cpu" and supported[precision], _float_dtype(precision)
-    if ours and (_replace_blocks(tower, precision, pool) or _replace_resnet(tower, dtype)):
+    if ours and (_replace_blocks(tower, dtype, precision == "int8", pool) or _replace_resnet(tower, dtype)):
         for parameter in tower.parameters():  # the few that are left would keep the whole weights file in memory
             parameter.data = parameter.clone()
         return tower
@@ -47,11 +47,11 @@ def accelerated(tower: nn.Module, precision: str, device: torch.device, pool: Ex
     return tower if dtype == torch.float32 else Autocast(tower, dtype)
 
 
-def _replace_blocks(tower: nn.Module, precision: str, pool: Executor) -> bool:
+def _replace_blocks(tower: nn.Module, dtype: torch.dtype, int8: bool, pool: Executor) -> bool:
     """The first block is never in int8: on SigLIP's worst frames, its rounding was four fifths of the error."""
     blocks = {name: module for name, module in tower.named_modules() if is_known_block(module)}
-    dtype = _float_dtype(precision)
-    linears = chain([_float_linear(dtype)], repeat(_int8_linear() if precision == "int8" else _float_linear(dtype)))
+    floats = _float_linear(dtype)
+    linears = chain([floats], repeat(_int8_linear() if int8 else floats))
     for name, fast in zip(blocks, pool.map(FastBlock, blocks.values(), linears, repeat(dtype)), strict=True):
         tower.set_submodule(name, fast)
     for head in _named(tower, "SiglipMultiheadAttentionPoolingHead"):
