@@ -36,8 +36,8 @@ def test_every_preset_runs_to_the_end(cli, tmp_path, tiny_backbone, short_recipe
         results = json.loads((out / f"{name}.json").read_text())["results"]
         assert tuple(dict.fromkeys(result["name"] for result in results)) == preset.methods
         assert all(0 <= result["f1"]["mean"] <= 100 for result in results)
-        # Random weights can get every frame wrong zero-shot, and 2SFS starts from there; whatever has learnt cannot.
-        assert all(result["f1"]["mean"] > 0 for result in results if result["name"] not in ("zero-shot", "2sfs"))
+        # A backbone with random weights can get every frame wrong zero-shot; whatever has learnt cannot.
+        assert all(result["f1"]["mean"] > 0 for result in results if result["name"] != "zero-shot")
         assert all(len(result["prompts"]["phases"]) == phases for result in results)
         assert (out / f"{name}.md").read_text() in done.out
         assert (out / f"{name}.tex").read_text().count(r" \\") == len(results) + 1
