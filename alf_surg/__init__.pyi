@@ -9,6 +9,8 @@ from .api.suggest import suggest as suggest
 from .core.errors import AlfSurgError as AlfSurgError
 from .core.procedure import Procedure as Procedure
 from .core.recording import Recording as Recording
+from .core.timeline import NOT_SURGERY as NOT_SURGERY
+from .core.timeline import Exclusion as Exclusion
 from .core.timeline import Segment as Segment
 from .core.timeline import Timeline as Timeline
 from .embedding.embedder import Embedder as Embedder

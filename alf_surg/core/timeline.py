@@ -1,13 +1,21 @@
 """Phases over time: the one shape of labels and of results."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 UNLABELLED = -1
 """The phase index of time that no segment covers."""
+NOT_SURGERY = "not surgery"
+"""What a person answers for time that belongs to no phase, and the reason for which it is then excluded."""
+MOMENT_SECONDS = 1.0
+"""How long a label of a single moment lasts."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +35,20 @@ class Segment:
         return self.end - self.start
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
+class Exclusion:
+    """A stretch that is not surgery, or that does not show it."""
+
+    start: float
+    end: float
+    reason: str
+
+    @property
+    def duration(self) -> float:
+        return self.end - self.start
+
+
+@dataclass(frozen=True, repr=False)
 class Timeline:
     """One recording's segments, in time order and without overlap. Time between them is unlabelled."""
 
@@ -43,6 +64,17 @@ class Timeline:
     """Whether each moment was decided from its past alone."""
     unfamiliar: bool = False
     """Whether the recording is unlike anything the adapter was shown. Its phases are then not to be trusted."""
+    excluded: tuple[Exclusion, ...] = ()
+    """Time that is not surgery. A segment runs over a brief interruption; other such time belongs to no phase."""
+    times: NDArray[np.float64] = field(default_factory=lambda: np.empty(0), compare=False)
+    """For a result: the seconds of the sampled frames."""
+    probabilities: NDArray[np.floating] = field(default_factory=lambda: np.empty((0, 0)), compare=False)
+    """For a result: `[frames, phases]`."""
+    sampled_durations: NDArray[np.floating] = field(default_factory=lambda: np.empty((0, 0)), compare=False)
+    """For a result: `[draws, phases]` seconds, each row from one timeline that the model finds plausible."""
+
+    def __repr__(self) -> str:
+        return f"<Timeline {self.video!r}: {len(self.segments)} segments to {clock(self.end)}>"
 
     def __iter__(self) -> Iterator[Segment]:
         return iter(self.segments)
@@ -57,6 +89,20 @@ class Timeline:
         for segment in self.segments:
             totals[segment.phase] = totals.get(segment.phase, 0.0) + segment.duration
         return totals
+
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        """The 90% interval of each phase's seconds. It always holds the timeline's own figure."""
+        found = dict.fromkeys(self.phases, 0.0) | self.durations()
+        draws = dict(zip(self.phases, self.sampled_durations.T, strict=False))
+        bounds = {phase: np.quantile(draws.get(phase, own), [0.05, 0.95]).tolist() for phase, own in found.items()}
+        return {phase: (min(low, found[phase]), max(high, found[phase])) for phase, (low, high) in bounds.items()}
+
+    def to_pandas(self) -> "DataFrame":
+        """One row a segment, with the label table's columns."""
+        import pandas as pd
+
+        rows = [(self.video, row.start, row.end, row.phase, row.confidence) for row in self]
+        return pd.DataFrame(rows, columns=["video", "start", "end", "phase", "confidence"])
 
     def indices_at(self, times: ArrayLike, phases: Sequence[str]) -> NDArray[np.int64]:
         """The index in `phases` of the phase at each time; `UNLABELLED` in gaps and for phases not listed."""
