@@ -6,7 +6,7 @@ from pathlib import Path
 from alf_surg.core.procedure import Procedure
 from alf_surg.corpora.layout import Layout, consecutive
 from alf_surg.corpora.per_frame import read_frames_file, with_names
-from alf_surg.labels.files import as_text, read_bytes
+from alf_surg.labels.formats.text import as_text, read_bytes
 from alf_surg.labels.rows import Row, Sheet
 
 NAME = "video{:02}"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from alf_surg.core.errors import AlfSurgError
-from alf_surg.labels.files import read_bytes
+from alf_surg.labels.formats.text import read_bytes
 
 _FILES = {"train": "train/1fps_100_{}.pickle", "validation": "val/1fps_{}.pickle", "test": "test/1fps_{}.pickle"}
 

@@ -1,1 +1,1 @@
-"""Label files in and out. Each format's file makes `rows.Sheet`s; `bind` ties them to recordings and phases."""
+"""Label files in and out. `formats` reads each into `rows.Sheet`s; `bind` ties those to recordings and phases."""

@@ -9,13 +9,13 @@ from alf_surg.core.procedure import Procedure
 from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import Segment, Timeline, clock
 from alf_surg.labels.copies import drop_stale
-from alf_surg.labels.files import MAX_HOURS
 from alf_surg.labels.phases import match_phases, why_unknown
 from alf_surg.labels.placing import MAX_OVERRUN, place
 from alf_surg.labels.rows import TO_THE_END, Row, Sheet
 
 TWO_FRAMES = 0.085
 """Seconds: two frames of ordinary video. A mismatch this small passes in silence."""
+MAX_HOURS = 48
 _LATEST = MAX_HOURS * 3600
 _HINTS = {
     "frames": "Is it the right video, and do the frames come {rate:g} to a second (--rate)?",

@@ -8,7 +8,8 @@ import openpyxl
 import pytest
 
 from alf_surg.core.errors import AlfSurgError
-from alf_surg.labels import files
+from alf_surg.labels import bind
+from alf_surg.labels.formats import text
 from alf_surg.labels.read import read_labels
 from alf_surg.video import container
 from benchmarks.fuzz_labels import fuzz
@@ -22,19 +23,19 @@ def workbook(cell="A1"):
 
 
 def test_labels_may_last_as_long_as_a_recording():
-    assert files.MAX_HOURS == container.MAX_HOURS
+    assert bind.MAX_HOURS == container.MAX_HOURS
 
 
 def test_too_many_bytes(tmp_path):
     with (path := tmp_path / "labels.csv").open("wb") as file:
-        file.truncate(files.MAX_BYTES + 1)
+        file.truncate(text.MAX_BYTES + 1)
     with pytest.raises(AlfSurgError, match="larger than the 200 MB"):
         read_labels(path)
 
 
 def test_too_many_rows(read):
     with pytest.raises(AlfSurgError, match="more than the 2,000,000 rows"):
-        read("start,phase\n" + "1,A\n" * (files.MAX_ROWS + 1))
+        read("start,phase\n" + "1,A\n" * (text.MAX_ROWS + 1))
 
 
 @pytest.mark.parametrize("entity", ['"aaaa"', 'SYSTEM "other.txt"'])

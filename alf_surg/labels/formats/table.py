@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from itertools import chain, takewhile, zip_longest
 
 from alf_surg.core.errors import AlfSurgError
-from alf_surg.labels.columns import Column, find_columns, unit_named
-from alf_surg.labels.grid import Grid, headers
-from alf_surg.labels.moments import PICTURE
+from alf_surg.labels.formats.columns import Column, find_columns, unit_named
+from alf_surg.labels.formats.grid import Grid, headers
+from alf_surg.labels.formats.starts import PICTURE
+from alf_surg.labels.formats.times import Notation
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.rows import NotLabelsError, choose, listed
-from alf_surg.labels.times import Notation
 
 _REMARK = re.compile(r"[\W_]*$|\s*#[^\t]*\t*$|\s*((grand |sub)?totals?|sum|summe):? *(\t|$)", re.IGNORECASE)
 """Of cells joined by tabs: a row with no letter or digit, a comment, or a total."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from alf_surg.core.errors import AlfSurgError
-from alf_surg.labels.moments import stretches
+from alf_surg.labels.formats.starts import stretches
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.rows import Row, Sheet, choose, label_text
 

@@ -8,12 +8,12 @@ from operator import add
 
 from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.labels.cells import unescape_cell
-from alf_surg.labels.grid import Grid
-from alf_surg.labels.moments import stretches
+from alf_surg.labels.formats.grid import Grid
+from alf_surg.labels.formats.starts import stretches
+from alf_surg.labels.formats.table import Table, find_table
+from alf_surg.labels.formats.times import Notation, plain_number
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.rows import MINUTES_OR_HOURS, TO_THE_END, Row, Sheet, listed
-from alf_surg.labels.table import Table, find_table
-from alf_surg.labels.times import Notation, plain_number
 
 
 def read(grid: Grid, options: LabelOptions) -> list[Sheet]:

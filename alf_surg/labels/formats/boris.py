@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from alf_surg.core.errors import AlfSurgError, warn
-from alf_surg.labels.columns import Column
-from alf_surg.labels.grid import Grid, headers
+from alf_surg.labels.formats.columns import Column
+from alf_surg.labels.formats.grid import Grid, headers
+from alf_surg.labels.formats.table import Table
+from alf_surg.labels.formats.times import plain_number
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.rows import Playlist, Row, Sheet, choose, label_text
-from alf_surg.labels.table import Table
-from alf_surg.labels.times import plain_number
 
 NOBODY = "No focal subject"
 # An export's columns, under their older and newer headers.

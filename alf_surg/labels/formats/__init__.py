@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from alf_surg.core.errors import AlfSurgError
-from alf_surg.labels import boris, cvat, elan, excel, label_studio, multibypass, spreadsheet, webvtt
-from alf_surg.labels.files import as_text, as_xml, limit_rows, read_bytes
-from alf_surg.labels.grid import Grid, text_grid
+from alf_surg.labels.formats import boris, cvat, elan, label_studio, multibypass, spreadsheet, webvtt
+from alf_surg.labels.formats.grid import WORKBOOK_SIGNATURES, Grid, text_grid, workbook_grids
+from alf_surg.labels.formats.text import as_text, as_xml, limit_rows, read_bytes
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.rows import NotLabelsError, Sheet, choose
 
@@ -20,8 +20,8 @@ SUPPORTED = (
 
 def read_file(path: Path, options: LabelOptions) -> list[Sheet]:
     data = read_bytes(path)
-    if data.startswith(excel.SIGNATURES):
-        sheets = _workbook(path, excel.read_grids(path, data), options)
+    if data.startswith(WORKBOOK_SIGNATURES):
+        sheets = _workbook(path, workbook_grids(path, data), options)
     elif data.startswith(b"\x80") or "\0" in (text := as_text(data)):
         raise NotLabelsError(f"{path}: holds binary data, such as NUL bytes. Labels are {SUPPORTED}.")
     else:

@@ -11,7 +11,6 @@ from alf_surg.core.errors import AlfSurgError
 
 MAX_BYTES = 200 * 10**6
 MAX_ROWS = 2_000_000
-MAX_HOURS = 48
 
 
 def read_bytes(path: Path) -> bytes:

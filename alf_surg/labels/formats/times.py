@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from alf_surg.labels.columns import UNITS
+from alf_surg.labels.formats.columns import UNITS
 from alf_surg.labels.rows import TO_THE_END
 
 SECONDS_IN = {"s": 1.0, "ms": 0.001, "min": 60.0, "h": 3600.0, "days": 86400.0, "frames": 1.0}
