@@ -14,17 +14,17 @@ from .core.timeline import Exclusion as Exclusion
 from .core.timeline import Segment as Segment
 from .core.timeline import Timeline as Timeline
 from .embedding.embedder import Embedder as Embedder
+from .fprl.conversion import convert_checkpoint as convert_checkpoint
+from .fprl.downstream.models import EndoMambaForDetection as EndoMambaForDetection
+from .fprl.downstream.models import EndoMambaForPhaseRecognition as EndoMambaForPhaseRecognition
+from .fprl.downstream.models import EndoMambaForSegmentation as EndoMambaForSegmentation
+from .fprl.downstream.models import EndoMambaForVideoClassification as EndoMambaForVideoClassification
+from .fprl.encoders import EndoMambaModel as EndoMambaModel
+from .fprl.encoders import VideoMambaModel as VideoMambaModel
 from .labels.options import LabelOptions as LabelOptions
 from .labels.read import read_labels as read_labels
 from .models.alf_surg.configuration import AlfSurgConfig as AlfSurgConfig
 from .models.alf_surg.modeling import AlfSurgForPhaseRecognition as AlfSurgForPhaseRecognition
-from .models.fprl.conversion import convert_checkpoint as convert_checkpoint
-from .models.fprl.modeling import EndoMambaModel as EndoMambaModel
-from .models.fprl.modeling import VideoMambaModel as VideoMambaModel
-from .models.fprl.tasks import EndoMambaForDetection as EndoMambaForDetection
-from .models.fprl.tasks import EndoMambaForPhaseRecognition as EndoMambaForPhaseRecognition
-from .models.fprl.tasks import EndoMambaForSegmentation as EndoMambaForSegmentation
-from .models.fprl.tasks import EndoMambaForVideoClassification as EndoMambaForVideoClassification
 from .video.frames import read_frames as read_frames
 
 __version__: str

@@ -20,9 +20,9 @@ from alf_surg import pretrain
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.timeline import sample_times
 from alf_surg.embedding.embedder import Embedder
+from alf_surg.fprl.pretraining import new_student
 from alf_surg.labels.read import read_labels
 from alf_surg.metrics.frames import macro_f1
-from alf_surg.training.pretraining.run import new_student
 from alf_surg.video.find import find_recordings
 
 DATA = Path(os.environ["ALF_SURG_DATA"])

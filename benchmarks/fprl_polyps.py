@@ -15,9 +15,9 @@ import numpy as np
 from datasets import Dataset
 
 from alf_surg import finetune
-from alf_surg.data.pictures import read_image
 from alf_surg.data.polyps import load_box_folder, load_mask_folder
-from alf_surg.metrics.regions import Boxes, box_scores, dice
+from alf_surg.fprl.downstream.pictures import read_image
+from alf_surg.fprl.downstream.regions import Boxes, box_scores, dice
 
 POLYPS = Path(os.environ["ALF_SURG_DATA"], "polyps")
 SHAPES = list(product(np.arange(0.3, 0.95, 0.1), repeat=2))

@@ -21,10 +21,10 @@ from torch import Tensor, nn
 from transformers import MambaConfig
 from transformers.models.mamba import modeling_mamba
 
+from alf_surg.fprl.pretraining import new_student
 from alf_surg.functional import selective_scan
 from alf_surg.models.fprl.objective import FprlForPreTraining, Objective
 from alf_surg.nn import MambaMixer
-from alf_surg.training.pretraining.run import new_student
 
 WIDTH, LENGTH = 384, 392
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")

@@ -13,19 +13,19 @@ from alf_surg.core.atomic import atomic_path, write_text
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.progress import Progress, silent
 from alf_surg.embedding.precision import choose_device
-from alf_surg.models.fprl.modeling import EndoMambaModel
-from alf_surg.models.fprl.storage import Source
-from alf_surg.models.fprl.tasks import EndoMambaForTask, load_encoder
-from alf_surg.training import session
+from alf_surg.fprl import session
+from alf_surg.fprl.base import Source
+from alf_surg.fprl.downstream.classification import Classification
+from alf_surg.fprl.downstream.detection import Detection
+from alf_surg.fprl.downstream.models import EndoMambaForTask, load_encoder
+from alf_surg.fprl.downstream.motion import probe_motion
+from alf_surg.fprl.downstream.phases import Phases
+from alf_surg.fprl.downstream.segmentation import Segmentation
+from alf_surg.fprl.downstream.task import Scores, Task, to_inputs
+from alf_surg.fprl.encoders import EndoMambaModel
+from alf_surg.fprl.pretraining import new_student
 from alf_surg.training.checkpoint import FILE_NAME, Checkpoint
-from alf_surg.training.downstream.classification import Classification
-from alf_surg.training.downstream.detection import Detection
-from alf_surg.training.downstream.motion import probe_motion
-from alf_surg.training.downstream.phases import Phases
-from alf_surg.training.downstream.segmentation import Segmentation
-from alf_surg.training.downstream.task import Scores, Task, to_inputs
 from alf_surg.training.loop import Recipe, train
-from alf_surg.training.pretraining.run import new_student
 
 TASKS: dict[str, type[Task]] = {
     "classification": Classification,

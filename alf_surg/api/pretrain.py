@@ -10,17 +10,17 @@ from accelerate import Accelerator
 from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.progress import Progress, silent
 from alf_surg.core.recording import Recording
-from alf_surg.data.footage import Footage, frame_count
 from alf_surg.data.views import MIN_WINDOW
 from alf_surg.embedding.fast.processor import has_bf16
-from alf_surg.models.fprl.modeling import EndoMambaModel
-from alf_surg.models.fprl.storage import Source
-from alf_surg.report.masking import draw_masking
-from alf_surg.training import session
+from alf_surg.fprl import session
+from alf_surg.fprl.base import Source
+from alf_surg.fprl.encoders import EndoMambaModel
+from alf_surg.fprl.figure import draw_masking
+from alf_surg.fprl.footage import Footage, frame_count
+from alf_surg.fprl.presets import Plan, plan_for
+from alf_surg.fprl.pretraining import PreTraining
+from alf_surg.fprl.teacher import load_teacher
 from alf_surg.training.checkpoint import FILE_NAME, Checkpoint
-from alf_surg.training.pretraining.presets import Plan, plan_for
-from alf_surg.training.pretraining.run import PreTraining
-from alf_surg.training.pretraining.teacher import load_teacher
 from alf_surg.video.find import Videos, find_recordings
 
 DEFAULT_TEACHER = "facebook/dinov2-small"

@@ -5,8 +5,8 @@ from torch import Tensor, nn
 
 from alf_surg.backbones.backbone import Backbone
 from alf_surg.backbones.preprocessing import Preprocessing
-from alf_surg.models.fprl.modeling import MambaEncoder
-from alf_surg.models.fprl.tasks import load_encoder
+from alf_surg.fprl.downstream.models import load_encoder
+from alf_surg.fprl.encoders import MambaEncoder
 
 
 class FprlImageTower(nn.Module):

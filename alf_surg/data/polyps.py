@@ -14,7 +14,6 @@ from datasets import ClassLabel, Dataset, DatasetDict, Features, List, Value
 from defusedxml import ElementTree
 
 from alf_surg.core.errors import AlfSurgError
-from alf_surg.data.pictures import SUFFIXES
 
 Folder = str | os.PathLike[str]
 Row = dict[str, Any]
@@ -28,6 +27,7 @@ CVC_PUBLISHED_TEST = {1: 25, 51: 17, 68: 11, 178: 22, 200: 6, 253: 25, 318: 25, 
 """Seven of the nine are also trained on."""
 CVC_TEST = {1: 25, 152: 26, 278: 40, 318: 25, 384: 45, 504: 25, 547: 25}
 """Every frame that is not trained on."""
+SUFFIXES = (".jpg", ".png", ".tif", ".jpeg", ".tiff", ".bmp", ".webp")
 KUMC_CLASSES = ("adenomatous", "hyperplastic")
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 TEXT = Value("string")

@@ -11,6 +11,10 @@ from torch.nn.functional import grid_sample, interpolate
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
 
+Pixels = Float[Tensor, "batch frames 3 height width"]
+"""Normalised by `normalise`. At another size than the config's, positions are interpolated."""
+Tokens = Float[Tensor, "batch frames tokens dim"]
+
 
 def normalise(
     pictures: UInt8[Tensor, "*batch 3 height width"],

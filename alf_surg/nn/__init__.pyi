@@ -1,7 +1,7 @@
-from .fprl.context import FeatureCompletion as FeatureCompletion
-from .fprl.context import TemporalPrediction as TemporalPrediction
-from .fprl.decoder import PixelDecoder as PixelDecoder
-from .fprl.masking import AdaptiveMasking as AdaptiveMasking
+from .fprl import AdaptiveMasking as AdaptiveMasking
+from .fprl import FeatureCompletion as FeatureCompletion
+from .fprl import PixelDecoder as PixelDecoder
+from .fprl import TemporalPrediction as TemporalPrediction
 from .fusion import AtomicFusion as AtomicFusion
 from .fusion import Fused as Fused
 from .fusion import PresenceHead as PresenceHead

@@ -6,8 +6,8 @@ from functools import partial
 import torch
 
 import alf_surg
+from alf_surg.fprl.pretraining import new_student
 from alf_surg.models.fprl.configuration import VideoMambaConfig
-from alf_surg.training.pretraining.run import new_student
 from benchmarks.width.inputs import Inputs
 from benchmarks.width.sizes import LONG, PAIR, SHORT, USUAL, Size
 from benchmarks.width.table import Row, Some, Work

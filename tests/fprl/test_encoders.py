@@ -14,7 +14,7 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.functional.patches import sinusoid
 from alf_surg.models.fprl.configuration import EndoMambaConfig, VideoMambaConfig
 from alf_surg.nn import BidirectionalMambaMixer, MambaMixer
-from alf_surg.nn.projection import Projection
+from alf_surg.nn.mamba import Projection
 
 SIZES = {"image_size": 16, "patch_size": 4, "hidden_size": 16, "num_hidden_layers": 4}
 

@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alf_surg.data.views import CROP_PLACES, CROP_SIZES, MIN_WINDOW, crop_box, view_offsets
+from alf_surg.fprl.presets import PLANS, PRESETS, plan_for
 from alf_surg.functional.fprl.context import attention_pool, contrastive_loss
 from alf_surg.functional.fprl.masking import choose_mask, sampling_loss, visible_count
 from alf_surg.functional.fprl.reconstruction import pixel_targets, restore_pixels
 from alf_surg.functional.patches import crop_grid, from_patches, take, to_patches
 from alf_surg.models.fprl.objective import FprlForPreTraining
 from alf_surg.nn import AdaptiveMasking
-from alf_surg.training.pretraining.presets import PLANS, PRESETS, plan_for
 from tests.fprl.test_encoders import student
 
 

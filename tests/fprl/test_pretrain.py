@@ -17,11 +17,11 @@ from safetensors.torch import load_file
 
 from alf_surg import EndoMambaModel, VideoMambaModel, fit, pretrain, recognize
 from alf_surg.core.errors import AlfSurgWarning
-from alf_surg.data.footage import Footage
-from alf_surg.data.views import Sampling, ViewBatches
+from alf_surg.data.views import Sampling
 from alf_surg.embedding.embedder import Embedder
+from alf_surg.fprl.footage import Footage, ViewBatches
+from alf_surg.fprl.teacher import load_teacher
 from alf_surg.models.fprl.configuration import VideoMambaConfig
-from alf_surg.training.pretraining.teacher import load_teacher
 from alf_surg.video.find import find_recordings
 from alf_surg.video.write import write_video
 from tests.fprl.test_encoders import SIZES

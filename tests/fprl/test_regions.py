@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from alf_surg.data.pictures import Framing
-from alf_surg.functional.fprl.boxes import BACKGROUND, Points, assign, overlap, suppress
-from alf_surg.metrics.regions import Boxes, box_scores, dice, presence_f1, published_dice
-from alf_surg.training.downstream import motion
+from alf_surg.fprl.downstream import motion
+from alf_surg.fprl.downstream.fcos import BACKGROUND, Points, assign, overlap, suppress
+from alf_surg.fprl.downstream.pictures import Framing
+from alf_surg.fprl.downstream.regions import Boxes, box_scores, dice, presence_f1, published_dice
 from tests.fprl.layouts import HEIGHT, WIDTH, scene
 
 

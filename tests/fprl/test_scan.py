@@ -57,7 +57,6 @@ def run_triton(script, **settings):
 
 def test_triton_matches_in_the_interpreter():
     script = """
-from tests.fprl.test_scan import assert_matches_plain, inputs, torch
 torch.manual_seed(0)
 for shape in (2, 19, 40, 5), (1, 16, 32, 16), (1, 1, 1, 1):
     assert_matches_plain("triton", inputs(*shape))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from safetensors.torch import save_file
 
-from alf_surg.training.pretraining.run import PreTraining
+from alf_surg.fprl.pretraining import PreTraining
 
 train = PreTraining.train
 

@@ -13,7 +13,7 @@ import torch
 from numpy import float32, int32, ndarray
 from torch import Tensor
 
-from alf_surg.functional.scan.fused import CHUNK, Kernels
+from alf_surg.functional.scan.selective import CHUNK, Kernels
 
 BLOCK = 192
 """Channels a tile: its state and its part of `A` stay in a core's first cache."""

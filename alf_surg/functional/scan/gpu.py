@@ -12,7 +12,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from alf_surg.functional.scan.fused import CHUNK, Kernels
+from alf_surg.functional.scan.selective import CHUNK, Kernels
 
 BLOCK = 32
 """Channels a tile."""

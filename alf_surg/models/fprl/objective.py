@@ -1,7 +1,7 @@
 """FPRL's objective: the modules of `alf_surg.nn.fprl`, wired around the student."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 from jaxtyping import Float
@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from alf_surg.functional.fprl.context import agreement_loss, alignment_loss
 from alf_surg.functional.fprl.masking import Mask, hide, sampling_loss
 from alf_surg.functional.fprl.reconstruction import reconstruction_errors
-from alf_surg.functional.patches import take, to_patches
-from alf_surg.models.fprl.modeling import EndoMambaModel, Pixels, Tokens
-from alf_surg.nn.fprl.context import FeatureCompletion, TemporalPrediction
-from alf_surg.nn.fprl.decoder import PixelDecoder
-from alf_surg.nn.fprl.masking import AdaptiveMasking, RandomMasking
+from alf_surg.functional.patches import Pixels, Tokens, take, to_patches
+from alf_surg.nn.fprl import AdaptiveMasking, FeatureCompletion, PixelDecoder, RandomMasking, TemporalPrediction
+
+if TYPE_CHECKING:
+    from alf_surg.fprl.encoders import EndoMambaModel
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class PreTrainingOutput(NamedTuple):
 class FprlForPreTraining(nn.Module):
     """The student with every head that pre-training needs. The frozen teacher stays outside."""
 
-    def __init__(self, encoder: EndoMambaModel, objective: Objective, teacher_width: int) -> None:
+    def __init__(self, encoder: "EndoMambaModel", objective: Objective, teacher_width: int) -> None:
         super().__init__()
         self.encoder, self.objective = encoder, objective
         width, patch_size = encoder.config.hidden_size, encoder.config.patch_size

@@ -14,14 +14,14 @@ from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import Segment, Timeline, runs, sample_times
 from alf_surg.corpora.load import load_corpus
 from alf_surg.data.corpora import as_datasets
-from alf_surg.data.footage import images_at
-from alf_surg.data.pictures import Framing
+from alf_surg.fprl.downstream.models import EndoMambaForPhaseRecognition, EndoMambaForTask
+from alf_surg.fprl.downstream.pictures import Framing
+from alf_surg.fprl.downstream.task import Defaults, Example, Row, Scores, Task, infer
+from alf_surg.fprl.footage import images_at
 from alf_surg.labels.write import to_csv
 from alf_surg.metrics.alignment import align
 from alf_surg.metrics.frames import Absent
 from alf_surg.metrics.scores import score_videos
-from alf_surg.models.fprl.tasks import EndoMambaForPhaseRecognition, EndoMambaForTask
-from alf_surg.training.downstream.task import Defaults, Example, Row, Scores, Task, infer
 from alf_surg.video.find import find_recordings
 
 FRAMES = 10

@@ -10,13 +10,13 @@ from torch.nn.utils.rnn import pad_sequence
 
 from alf_surg.core.atomic import write_text
 from alf_surg.core.progress import Progress
-from alf_surg.data.pictures import Framing, named_images, read_image
 from alf_surg.data.polyps import CORNERS, load_box_folder, load_kumc
-from alf_surg.functional.fprl.boxes import BACKGROUND
+from alf_surg.fprl.downstream.fcos import BACKGROUND
+from alf_surg.fprl.downstream.models import EndoMambaForDetection, EndoMambaForTask
+from alf_surg.fprl.downstream.pictures import Framing, named_images, read_image
+from alf_surg.fprl.downstream.regions import Boxes, box_scores, presence_f1
+from alf_surg.fprl.downstream.task import Defaults, Example, Row, Scores, Task, infer
 from alf_surg.labels.cells import csv_text
-from alf_surg.metrics.regions import Boxes, box_scores, presence_f1
-from alf_surg.models.fprl.tasks import EndoMambaForDetection, EndoMambaForTask
-from alf_surg.training.downstream.task import Defaults, Example, Row, Scores, Task, infer
 
 
 class Detection(Task):

@@ -13,9 +13,9 @@ from torch import Tensor
 from torch.utils.data import default_collate
 
 from alf_surg.core.progress import Progress
+from alf_surg.fprl.downstream.models import EndoMambaForTask, TaskOutput
 from alf_surg.functional.patches import normalise
 from alf_surg.models.fprl.configuration import SIZES, EndoMambaConfig
-from alf_surg.models.fprl.tasks import EndoMambaForTask, TaskOutput
 from alf_surg.training.loop import Batch
 from alf_surg.video.fingerprint import joint_fingerprint
 

@@ -13,8 +13,8 @@ from huggingface_hub.errors import StrictDataclassError
 from torch import Tensor
 
 from alf_surg.core.errors import AlfSurgError
+from alf_surg.fprl.encoders import EndoMambaModel, MambaEncoder, VideoMambaModel
 from alf_surg.models.fprl.configuration import EndoMambaConfig, VideoMambaConfig
-from alf_surg.models.fprl.modeling import EndoMambaModel, MambaEncoder, VideoMambaModel
 
 WRAPPERS = ("model", "backbone_state_dict", "module")
 HEADS = re.compile(

@@ -9,19 +9,19 @@ from accelerate.utils import send_to_device
 from torch import Tensor
 
 from alf_surg.core.progress import Progress, silent
-from alf_surg.data.footage import Footage
-from alf_surg.data.views import VIEWS, ViewBatches
+from alf_surg.data.views import VIEWS
+from alf_surg.fprl.encoders import EndoMambaModel
+from alf_surg.fprl.figure import MaskingExample
+from alf_surg.fprl.footage import Footage, ViewBatches
+from alf_surg.fprl.presets import Plan
+from alf_surg.fprl.session import settings_of
+from alf_surg.fprl.teacher import RememberingTeacher, Teacher
 from alf_surg.functional.fprl.reconstruction import restore_pixels
 from alf_surg.functional.patches import from_patches, normalise, to_patches
 from alf_surg.models.fprl.configuration import size_config
-from alf_surg.models.fprl.modeling import EndoMambaModel
 from alf_surg.models.fprl.objective import FprlForPreTraining
-from alf_surg.report.masking import MaskingExample
 from alf_surg.training.checkpoint import Checkpoint, History
 from alf_surg.training.loop import Batch, train
-from alf_surg.training.pretraining.presets import Plan
-from alf_surg.training.pretraining.teacher import RememberingTeacher, Teacher
-from alf_surg.training.session import settings_of
 from alf_surg.video.fingerprint import joint_fingerprint
 
 FIGURE_ROWS = 4

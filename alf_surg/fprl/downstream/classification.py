@@ -10,13 +10,13 @@ from torch import Tensor
 from alf_surg.core.atomic import write_text
 from alf_surg.core.progress import Progress
 from alf_surg.core.recording import Recording
-from alf_surg.data.footage import images_at
-from alf_surg.data.pictures import Framing
 from alf_surg.data.polyps import load_polyp_diag
+from alf_surg.fprl.downstream.models import EndoMambaForTask, EndoMambaForVideoClassification
+from alf_surg.fprl.downstream.pictures import Framing
+from alf_surg.fprl.downstream.task import Defaults, Example, Row, Scores, Task, infer
+from alf_surg.fprl.footage import images_at
 from alf_surg.labels.cells import csv_text
 from alf_surg.metrics.frames import accuracy, macro_f1, phase_f1
-from alf_surg.models.fprl.tasks import EndoMambaForTask, EndoMambaForVideoClassification
-from alf_surg.training.downstream.task import Defaults, Example, Row, Scores, Task, infer
 from alf_surg.video.find import find_recordings
 from alf_surg.video.parts import video_recording
 

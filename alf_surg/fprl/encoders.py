@@ -8,15 +8,11 @@ from jaxtyping import Float
 from torch import Tensor, nn
 from transformers.utils import ModelOutput
 
-from alf_surg.functional.patches import resize_grid, sinusoid
+from alf_surg.fprl.base import FprlPreTrainedModel, registered
+from alf_surg.functional.patches import Pixels, Tokens, resize_grid, sinusoid
 from alf_surg.models.fprl.configuration import EndoMambaConfig, MambaEncoderConfig, VideoMambaConfig
-from alf_surg.models.fprl.storage import FprlPreTrainedModel, registered
+from alf_surg.nn.fprl import PatchEmbedding
 from alf_surg.nn.mamba import BidirectionalMambaMixer, MambaBlock, MambaMixer, MixerState
-from alf_surg.nn.patches import PatchEmbedding
-
-Pixels = Float[Tensor, "batch frames 3 height width"]
-"""Normalised by `functional.normalise`. At another size than the config's, positions are interpolated."""
-Tokens = Float[Tensor, "batch frames tokens dim"]
 
 
 class Stream(NamedTuple):

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from alf_surg.core.progress import Progress
-from alf_surg.data.pictures import Framing
-from alf_surg.metrics.regions import dice
-from alf_surg.models.fprl.tasks import EndoMambaForTask
-from alf_surg.training.downstream.segmentation import Segmentation, framed, polyp_odds
-from alf_surg.training.downstream.task import Example, Scores
+from alf_surg.fprl.downstream.models import EndoMambaForTask
+from alf_surg.fprl.downstream.pictures import Framing
+from alf_surg.fprl.downstream.regions import dice
+from alf_surg.fprl.downstream.segmentation import Segmentation, framed, polyp_odds
+from alf_surg.fprl.downstream.task import Example, Scores
 
 PERCENTS = (20, 50, 80)
 """Of a sequence's frames."""

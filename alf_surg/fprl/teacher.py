@@ -13,10 +13,10 @@ from alf_surg.backbones.load import load_backbone
 from alf_surg.backbones.local import content_hash
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.pin import BackbonePin
-from alf_surg.functional.patches import IMAGENET_MEAN, IMAGENET_STD, crop_grid, normalise
-from alf_surg.models.fprl.conversion import convert_checkpoint
-from alf_surg.models.fprl.modeling import MambaEncoder, Tokens
-from alf_surg.models.fprl.storage import Source
+from alf_surg.fprl.base import Source
+from alf_surg.fprl.conversion import convert_checkpoint
+from alf_surg.fprl.encoders import MambaEncoder
+from alf_surg.functional.patches import IMAGENET_MEAN, IMAGENET_STD, Tokens, crop_grid, normalise
 
 MEMORY = 1_000_000_000
 """Bytes of tokens that one process may remember."""

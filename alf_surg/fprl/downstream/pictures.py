@@ -11,11 +11,12 @@ from PIL import Image
 from torch import Tensor
 
 from alf_surg.core.errors import AlfSurgError
-from alf_surg.data.views import WHOLE, Box, cut
+from alf_surg.data.polyps import SUFFIXES
+from alf_surg.data.views import WHOLE, Box
+from alf_surg.fprl.footage import cut
 from alf_surg.video.find import find_recordings
 from alf_surg.video.frames import read_frames
 
-SUFFIXES = (".jpg", ".png", ".tif", ".jpeg", ".tiff", ".bmp", ".webp")
 SMALLEST_CROP = 0.7
 
 

@@ -11,11 +11,11 @@ from torch.nn.functional import interpolate
 
 from alf_surg.core.atomic import atomic_path
 from alf_surg.core.progress import Progress
-from alf_surg.data.pictures import Framing, named_images, read_image
 from alf_surg.data.polyps import load_cvc, load_mask_folder
-from alf_surg.metrics.regions import dice, published_dice
-from alf_surg.models.fprl.tasks import EndoMambaForSegmentation, EndoMambaForTask
-from alf_surg.training.downstream.task import Defaults, Example, Row, Scores, Task, infer
+from alf_surg.fprl.downstream.models import EndoMambaForSegmentation, EndoMambaForTask
+from alf_surg.fprl.downstream.pictures import Framing, named_images, read_image
+from alf_surg.fprl.downstream.regions import dice, published_dice
+from alf_surg.fprl.downstream.task import Defaults, Example, Row, Scores, Task, infer
 
 LONGEST_SEQUENCE = 25
 """Frames. Longer ones are tested in pieces, as none that is trained on is longer."""

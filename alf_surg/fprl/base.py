@@ -2,22 +2,23 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from huggingface_hub import ModelCardData
 from huggingface_hub.errors import StrictDataclassError
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
 
 from alf_surg.core.atomic import write_text
 from alf_surg.core.errors import AlfSurgError
+from alf_surg.hub.card import as_text
 from alf_surg.hub.errors import plain_errors
 from alf_surg.hub.pull import hub_id
 from alf_surg.hub.push import push_folder
 from alf_surg.models.files import HUB_OPTIONS, has_users_readme, load_strictly, saving
-from alf_surg.models.fprl.card import render_card
 from alf_surg.models.fprl.configuration import FORMAT_VERSION, MambaEncoderConfig
 from alf_surg.models.quiet import quietly
 
@@ -101,3 +102,37 @@ def loading(source: Source) -> Iterator[tuple[str, dict[str, Any]]]:
             yield (named["repo"], {"revision": named["revision"] or "main"}) if named else (str(source), {})
     except (StrictDataclassError, SafetensorError, OSError, ValueError) as error:
         raise AlfSurgError(f"{source}: could not be loaded. {' '.join(str(error).split())}") from error
+
+
+SIZES = ("image_size", "patch_size", "hidden_size", "num_hidden_layers")
+CARD = """\
+---
+{metadata}
+---
+
+# {architecture}
+
+A Mamba video model of {parameters:,} parameters from alf-surg, which implements FPRL (arXiv:2603.25778).
+It is for research, and is no medical device. Its weights may reflect the video that it was trained on.
+
+```python
+from alf_surg import {architecture}
+
+model = {architecture}.from_pretrained("{repo_id}")
+```
+
+| setting | value |
+|---|---|
+{rows}
+"""
+
+
+def render_card(config: Mapping[str, Any], architecture: str, parameters: int, repo_id: str | None = None) -> str:
+    facts = {name: config[name] for name in SIZES} | config["history"]
+    return CARD.format(
+        metadata=ModelCardData(library_name="alf-surg", tags=["fprl", "mamba", "endoscopy"]).to_yaml(),
+        architecture=architecture,
+        parameters=parameters,
+        repo_id=repo_id or "this-folder",
+        rows="\n".join(f"| {as_text(name)} | {as_text(str(value))} |" for name, value in facts.items()),
+    )

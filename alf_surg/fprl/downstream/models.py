@@ -14,12 +14,13 @@ from transformers import PreTrainedConfig
 from transformers.utils import ModelOutput
 
 from alf_surg.core.errors import AlfSurgError
+from alf_surg.fprl.base import MODELS, FprlPreTrainedModel, Source, read_config, registered
+from alf_surg.fprl.conversion import convert_checkpoint
+from alf_surg.fprl.downstream.fcos import DetectionHead, Detections
+from alf_surg.fprl.downstream.unet import SegmentationHead, segmentation_losses
+from alf_surg.fprl.encoders import EndoMambaModel, MambaEncoder
+from alf_surg.functional.patches import Pixels
 from alf_surg.models.fprl import configuration as configs
-from alf_surg.models.fprl.conversion import convert_checkpoint
-from alf_surg.models.fprl.modeling import EndoMambaModel, MambaEncoder, Pixels
-from alf_surg.models.fprl.storage import MODELS, FprlPreTrainedModel, Source, read_config, registered
-from alf_surg.nn.fprl.detection import DetectionHead, Detections
-from alf_surg.nn.fprl.segmentation import SegmentationHead, segmentation_losses
 
 SEGMENTATION_WIDTHS = (512, 256, 128, 64, 16)
 DETECTION_WIDTH = 256

@@ -1,1 +1,0 @@
-"""Pre-training FPRL on unlabelled video."""
