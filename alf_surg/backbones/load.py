@@ -11,10 +11,11 @@ from alf_surg.backbones.download import card_license, fetch
 from alf_surg.backbones.files import backbone_files, weight_files
 from alf_surg.backbones.local import content_hash, places_of, remembered_hash
 from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.features import FeatureSpec
 from alf_surg.core.pin import DEFAULT_BACKBONE, BackbonePin
 from alf_surg.hub.pull import hub_id
 
-BackboneSource = str | os.PathLike[str] | BackbonePin | Backbone
+BackboneSource = str | os.PathLike[str] | BackbonePin | FeatureSpec | Backbone
 
 # By the start of a config's `model_type`; the last serves all others. Each is imported only if it is needed.
 _KINDS = {
@@ -28,6 +29,8 @@ def load_backbone(source: BackboneSource = DEFAULT_BACKBONE) -> Backbone:
     """A backbone from a Hub id (`id` or `id@revision`), a folder, a SurgVLP-family name or file, or a pin."""
     if isinstance(source, Backbone):
         return source
+    if isinstance(source, FeatureSpec):
+        source = source.pin
     pin, folder = _find_pinned(source) if isinstance(source, BackbonePin) else _find(source)
     model_type = str(read_settings(folder).get("model_type"))
     module, name = next(kind for start, kind in _KINDS.items() if model_type.startswith(start))

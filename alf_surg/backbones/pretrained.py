@@ -14,12 +14,14 @@ from jaxtyping import Float
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
-from alf_surg.backbones.backbone import Backbone
+from alf_surg.backbones.backbone import Backbone, Weights
 from alf_surg.backbones.preprocessing import Preprocessing
 from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.features import FeatureSpec
 from alf_surg.models.quiet import quietly
 
 _NO_CODE: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
+_TRANSFORMERS = ("siglip", "clip", "dinov2", "vit")
 
 
 class PairedImageTower(nn.Module):
@@ -62,6 +64,24 @@ class VisionTower(nn.Module):
         return output.last_hidden_state[:, 0] if pooled is None else pooled.flatten(1)
 
 
+class PatchTower(nn.Module):
+    """A vision transformer at any size, which gives its patch tokens beside its pooled output."""
+
+    def __init__(self, model: Any, patch_size: int) -> None:
+        super().__init__()
+        self.model, self.patch_size = model, patch_size
+
+    def forward(
+        self, pixels: Float[Tensor, "batch 3 height width"]
+    ) -> tuple[Float[Tensor, "batch dim"], Float[Tensor, "batch rows columns patch_dim"]]:
+        encode = getattr(self.model, "get_image_features", self.model)
+        output = encode(pixel_values=pixels, interpolate_pos_encoding=True)
+        rows, columns = (side // self.patch_size for side in pixels.shape[2:])
+        tokens = output.last_hidden_state
+        pooled = tokens[:, 0] if output.pooler_output is None else output.pooler_output
+        return pooled, tokens[:, -rows * columns :].unflatten(1, (rows, columns))
+
+
 class PretrainedBackbone(Backbone):
     @property
     def has_text(self) -> bool:
@@ -85,6 +105,23 @@ class PretrainedBackbone(Backbone):
             return PairedImageTower(self._load(without="text_config")).eval()
         return VisionTower(self._load()).eval()
 
+    @cached_property
+    def patch_dim(self) -> int:
+        known = str(self.settings.get("model_type")).partition("_")[0] in _TRANSFORMERS
+        return _vision(self._config).hidden_size if known and hasattr(_vision(self._config), "patch_size") else 0
+
+    def load_tower(self, features: FeatureSpec, weights: Weights | None = None) -> nn.Module:
+        if not self.patch_dim or features == self.pooled_features:
+            return super().load_tower(features, weights)
+        model = self._load(without="text_config" if self.has_text else None, layers=features.layer)
+        if self.has_text:
+            del model.text_model
+        with loading(self.folder, "adapted weights"):
+            changed = {name: tensor.half().float() for name, tensor in (weights or {}).items()}
+            if unknown := model.load_state_dict(changed, strict=False, assign=True).unexpected_keys:
+                raise ValueError(f"it has no {unknown[0]}")
+        return PatchTower(model, _vision(self._config).patch_size).eval()
+
     def load_text_tower(self) -> nn.Module:
         if not self.has_text:
             return super().load_text_tower()
@@ -104,11 +141,13 @@ class PretrainedBackbone(Backbone):
             raise AlfSurgError(f"{self.folder}: a {config.model_type} model, which does not embed pictures.")
         return config
 
-    def _load(self, without: str | None = None) -> Any:
+    def _load(self, without: str | None = None, layers: int | None = None) -> Any:
         """The model, with no layers in the tower whose sub-config is named, so that their weights are never read."""
         config = copy.deepcopy(self._config)
         if without:
             getattr(config, without).num_hidden_layers = 0
+        if layers:
+            _vision(config).num_hidden_layers = layers
         with loading(self.folder, "weights"):
             model, report = transformers.AutoModel.from_pretrained(
                 self.folder, config=config, dtype=torch.float32, output_loading_info=True, **_NO_CODE
@@ -118,6 +157,10 @@ class PretrainedBackbone(Backbone):
         if report["missing_keys"]:
             model.pooler = None  # a classifier's checkpoint has no pooler, and a random one would change with each load
         return model
+
+
+def _vision(config: Any) -> Any:
+    return getattr(config, "vision_config", config)
 
 
 @contextmanager

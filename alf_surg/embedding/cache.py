@@ -1,8 +1,8 @@
 """The embedding cache: small files that are written whole, never changed, and named after their own checksum.
 
-    embeddings-v1/frames/<recording's fingerprint>/<backbone and precision>/<checksum>.safetensors
-    embeddings-v1/texts/<backbone>/<checksum>.safetensors
-    embeddings-v1/trials/<backbone and precision>/<checksum>.safetensors
+    embeddings-v2/frames/<recording's fingerprint>/<features and precision>/<checksum>.safetensors
+    embeddings-v2/texts/<backbone>/<checksum>.safetensors
+    embeddings-v2/trials/<backbone and precision>/<checksum>.safetensors
 
 So any number of processes may write at once without locks, a kill loses only what was not yet written, and a file
 that does not match its name is thrown away and made again. It holds no names of recordings.
@@ -24,9 +24,10 @@ from safetensors.numpy import load, save
 
 from alf_surg.core.atomic import atomic_path
 from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.features import FeatureSpec
 from alf_surg.core.pin import BackbonePin
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Goes up whenever the layout, the crop or the arithmetic changes an embedding."""
 
 Shard = Mapping[str, np.ndarray]
@@ -83,8 +84,8 @@ class Cache:
         self.folder = Path(chosen).expanduser().absolute()
         self._root = self.folder / f"embeddings-v{FORMAT_VERSION}"
 
-    def frames(self, fingerprint: str, pin: BackbonePin, precision: str) -> Entry:
-        return Entry(self._root, self._root / "frames" / fingerprint / f"{_label(pin)}.{precision}")
+    def frames(self, fingerprint: str, features: FeatureSpec, precision: str) -> Entry:
+        return Entry(self._root, self._root / "frames" / fingerprint / f"{_label(features)}.{precision}")
 
     def texts(self, pin: BackbonePin) -> Entry:
         return Entry(self._root, self._root / "texts" / _label(pin))
@@ -109,8 +110,8 @@ class Cache:
                 _remove(root)
 
 
-def _label(pin: BackbonePin) -> str:
-    return re.sub(r"[^\w.@-]", "--", str(pin))
+def _label(key: BackbonePin | FeatureSpec) -> str:
+    return re.sub(r"[^\w.@=,-]", "--", str(key).replace(" ", ","))
 
 
 def _checksum(content: bytes) -> str:

@@ -14,7 +14,10 @@ from jaxtyping import Float
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from alf_surg.backbones.backbone import Weights, weights_hash
 from alf_surg.backbones.load import BackboneSource, load_backbone
+from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.features import FeatureSpec
 from alf_surg.core.pin import DEFAULT_BACKBONE, BackbonePin
 from alf_surg.core.progress import Progress, silent
 from alf_surg.core.recording import Recording
@@ -23,7 +26,8 @@ from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.embedding.feed import Frame, feed
 from alf_surg.embedding.frozen import FrozenBackbone
 from alf_surg.embedding.precision import choose_device, choose_precision
-from alf_surg.embedding.shards import Table, saving_to
+from alf_surg.embedding.shards import Table, joined, saving_to
+from alf_surg.video.crop import is_blank
 from alf_surg.video.frames import check_times
 from alf_surg.video.picture import Picture, as_picture
 
@@ -43,7 +47,12 @@ class Embedder:
         self.device = choose_device(device)
         self.cache = Cache(cache)
         self.precision = choose_precision(precision, self.backbone, self.device, self.cache)
-        self._frozen = FrozenBackbone(self.backbone, self.precision, self.device)
+        self._towers: dict[FeatureSpec, FrozenBackbone] = {}
+        self._frozen = self._frozen_for(source if isinstance(source, FeatureSpec) else self.backbone.pooled_features)
+
+    @property
+    def features(self) -> FeatureSpec:
+        return self._frozen.features
 
     @property
     def pin(self) -> BackbonePin:
@@ -56,6 +65,14 @@ class Embedder:
     @property
     def has_text(self) -> bool:
         return self.backbone.has_text
+
+    def using(self, features: FeatureSpec, weights: Weights | None = None) -> Self:
+        """An embedder of the same backbone for other features. `weights` are those whose hash is `features.tuned`."""
+        if features.revision != self.pin.revision:
+            raise AlfSurgError(f"These features come from the backbone {features.pin}, and not from {self.pin}.")
+        other = copy.copy(self)
+        other._frozen = self._frozen_for(features, weights)
+        return other
 
     def with_cache(self, folder: str | os.PathLike[str]) -> Self:
         """An embedder that shares this one's weights and keeps its embeddings in a folder of its own."""
@@ -70,25 +87,36 @@ class Embedder:
     def embed(self, recording: Recording, times: ArrayLike, progress: Progress = silent) -> Embeddings:
         """The frames that are on screen at the times, in the order given."""
         table = Table(check_times(recording, times))
-        entry = self.cache.frames(recording.fingerprint, self.pin, self.precision)
+        entry = self.cache.frames(recording.fingerprint, self.features, self.precision)
         for shard in entry.read():
             table.fill(shard)
         if (cached := table.filled) < len(table.times):
             report = partial(progress, f"Embedding {recording.name}")
             report(0, len(table.times) - cached)
-            frames = feed(recording, table.missing(), self.backbone.preprocessing, self._frozen.decoders)
+            frames = feed(recording, table.missing(), self._frozen.preprocessing, self._frozen.decoders)
             with frames as ready, saving_to(entry) as save:
                 for shard in self._shards(ready):
                     save(shard)
                     table.fill(shard)
                     report(table.filled - cached, len(table.times) - cached)
-        vectors = torch.empty(0, self.dim) if table.vectors is None else torch.from_numpy(table.vectors)
-        return Embeddings(table.times, vectors, table.blank, recording.duration)
+        return self._embeddings(table.times, table.columns, recording.duration)
+
+    def embed_frames(self, frames: Iterable[tuple[float, Picture]]) -> Embeddings:
+        """Timed pictures from anywhere, such as a live feed. The result is that of `embed`, but nothing is cached."""
+        pictures = ((time, as_picture(picture)) for time, picture in frames)
+        view = self._frozen.preprocessing.view
+        columns = joined([*self._shards(Frame(time, time, is_blank(one), view(one)) for time, one in pictures)])
+        times = np.array(columns.get("start", ()), np.float64)
+        step = np.median(np.diff(times)) if len(times) > 1 else 1.0
+        return self._embeddings(times, columns, float(times[-1] + step) if len(times) else 0.0)
 
     def embed_pictures(self, pictures: Iterable[Picture]) -> Float[Tensor, "frames dim"]:
-        """Pictures from anywhere, such as a live feed. The result is that of `embed`, but nothing is cached."""
-        views = [self.backbone.preprocessing.view(as_picture(picture)) for picture in pictures]
-        return self._frozen.embed_views(views) if views else torch.empty(0, self.dim)
+        """The pooled vectors of pictures from anywhere."""
+        return self.embed_frames(enumerate(pictures)).vectors
+
+    def patch_grid(self, picture: Picture) -> Float[Tensor, "rows columns width"]:
+        """One picture's unit patch tokens, unmerged. They tile the picture, once its black margins are cut."""
+        return self._frozen.patch_grid(self._frozen.preprocessing.view(as_picture(picture)))
 
     def embed_texts(self, texts: Sequence[str]) -> Float[Tensor, "texts dim"]:
         entry = self.cache.texts(self.pin)
@@ -105,6 +133,21 @@ class Embedder:
     def _shards(self, frames: Iterator[Frame]) -> Iterator[Shard]:
         self._frozen.image_tower()  # loads while the decoders work ahead
         while batch := list(islice(frames, self._frozen.batch_size)):
-            starts, ends, blanks, views = zip(*batch, strict=True)
-            vectors = self._frozen.embed_views(views).numpy()
-            yield {"start": np.array(starts), "end": np.array(ends), "blank": np.array(blanks), "vector": vectors}
+            columns = dict(zip(Frame._fields, zip(*batch, strict=True), strict=True))
+            columns |= self._frozen.embed_views(columns.pop("view"))
+            yield {name: np.asarray(column) for name, column in columns.items()}
+
+    def _embeddings(self, times: np.ndarray, columns: Shard, duration: float) -> Embeddings:
+        if not columns:
+            shape = 0, self.features.patches, self.backbone.patch_dim
+            patches = torch.empty(shape, dtype=torch.int8) if all(shape[1:]) else None
+            return Embeddings(times, torch.empty(0, self.dim), np.empty(0, bool), duration, patches)
+        patches = torch.from_numpy(columns["patches"]) if "patches" in columns else None
+        return Embeddings(times, torch.from_numpy(columns["vector"]), columns["blank"], duration, patches)
+
+    def _frozen_for(self, features: FeatureSpec, weights: Weights | None = None) -> FrozenBackbone:
+        """Embedders of the same features share a tower. Adapted ones are not kept, since there may be any number."""
+        if weights_hash(weights) != features.tuned:
+            raise AlfSurgError(f"{features}: the backbone's adapted weights are missing, or are not those described.")
+        frozen = FrozenBackbone(self.backbone, features, self.precision, self.device, weights)
+        return frozen if weights else self._towers.setdefault(features, frozen)

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int8
 from numpy.typing import NDArray
 from torch import Tensor
+
+from alf_surg.core.timeline import Exclusion
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,10 @@ class Embeddings:
     """Frames that show nothing: black, white or no signal."""
     duration: float
     """Of the whole recording."""
+    patches: Int8[Tensor, "frames patches width"] | None = None
+    """Merged patch tokens, in no order. Only their direction counts."""
+    excluded: tuple[Exclusion, ...] = ()
+    """What the pictures and the file say is not surgery."""
 
     def __len__(self) -> int:
         return len(self.times)

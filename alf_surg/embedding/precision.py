@@ -60,9 +60,10 @@ def trial(backbone: Backbone, precision: str, device: torch.device) -> float:
     """The lowest cosine with fp32 on a few synthetic pictures. No frame of the user's has a say in it."""
     scene = Scene(seed=0)
     views = [backbone.preprocessing.view(scene.picture(phase, 0.5, 0)) for phase in PHASES]
-    exact = FrozenBackbone(backbone, "fp32", device).embed_views(views)
+    exact, short = (FrozenBackbone(backbone, backbone.pooled_features, one, device) for one in ("fp32", precision))
+    expected = exact.embed_views(views)["vector"]
     try:
-        return float((exact * FrozenBackbone(backbone, precision, device).embed_views(views)).sum(-1).min())
+        return float((expected * short.embed_views(views)["vector"]).sum(-1).min())
     except (AlfSurgError, RuntimeError, TypeError):  # the format overflows, or one of the model's operations lacks it
         return 0.0
 

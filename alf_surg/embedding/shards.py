@@ -5,7 +5,7 @@ of any other, and a frame is embedded once however many times fall on it.
 """
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -22,24 +22,21 @@ class Table:
 
     def __init__(self, times: NDArray[np.float64]) -> None:
         self.times = times
-        self.vectors: NDArray[np.float32] | None = None
-        self.blank = np.zeros(len(times), bool)
+        self.columns: dict[str, np.ndarray] = {}
         self._order = np.argsort(times)
         self._rising = times[self._order]
         self._filled = np.zeros(len(times), bool)
 
     def fill(self, shard: Shard) -> None:
-        if self.vectors is None:
-            self.vectors = np.zeros((len(self.times), shard["vector"].shape[1]), np.float32)
         firsts, lasts = (np.searchsorted(self._rising, shard[edge]) for edge in ("start", "end"))
         counts = lasts - firsts
         rows = np.repeat(np.arange(len(counts)), counts)
         places = self._order[np.arange(len(rows)) + np.repeat(lasts - counts.cumsum(), counts)]
-        self.vectors[places], self.blank[places], self._filled[places] = (
-            shard["vector"][rows],
-            shard["blank"][rows],
-            True,
-        )
+        for name, column in shard.items():
+            if name not in self.columns:
+                self.columns[name] = np.zeros((len(self.times), *column.shape[1:]), column.dtype)
+            self.columns[name][places] = column[rows]
+        self._filled[places] = True
 
     @property
     def filled(self) -> int:
@@ -50,6 +47,10 @@ class Table:
         return np.unique(self.times[~self._filled])
 
 
+def joined(shards: Sequence[Shard]) -> Shard:
+    return {name: np.concatenate([shard[name] for shard in shards]) for name in shards[0]} if shards else {}
+
+
 @contextmanager
 def saving_to(entry: Entry) -> Iterator[Callable[[Shard], None]]:
     """A function that collects shards and saves them as one every few seconds, and at the end, however that comes."""
@@ -58,9 +59,9 @@ def saving_to(entry: Entry) -> Iterator[Callable[[Shard], None]]:
 
     def save() -> None:
         if unsaved:
-            joined = {column: np.concatenate([shard[column] for shard in unsaved]) for column in unsaved[0]}
+            whole = joined(unsaved)
             unsaved.clear()
-            entry.add(joined)
+            entry.add(whole)
 
     def collect(shard: Shard) -> None:
         nonlocal due

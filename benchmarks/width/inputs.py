@@ -86,7 +86,7 @@ class Inputs:
         return whole.read_bytes()
 
     def _fill_cache(self, recording: Recording, size: Size, seed: int) -> None:
-        entry = self.embedder.cache.frames(recording.fingerprint, self.embedder.pin, self.embedder.precision)
+        entry = self.embedder.cache.frames(recording.fingerprint, self.embedder.features, self.embedder.precision)
         for shard in _shards(size, torch.Generator().manual_seed(1 + seed)):
             entry.add(shard)
 

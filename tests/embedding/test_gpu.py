@@ -33,6 +33,6 @@ def test_the_gpus_batching_and_mixed_precision_run_on_a_cpu_too(embedder, operat
     monkeypatch.setattr(accelerate, "has_bf16", lambda: False)
     pictures = [picture for _, picture in read_frames(operation, 0.5)]
     views = [embedder.backbone.preprocessing.view(picture) for picture in pictures]
-    vectors = FrozenBackbone(embedder.backbone, "bf16", torch.device("cpu"))._in_batches(views)
+    vectors = FrozenBackbone(embedder.backbone, embedder.features, "bf16", embedder.device)._in_batches(views)["vector"]
     assert GPU_BATCH < len(vectors) == len(pictures)
     assert (vectors * embedder.embed_pictures(pictures)).sum(-1).min() > 0.999
