@@ -8,11 +8,12 @@ from rich.table import Column, Table
 from typer import Argument, Option
 
 from alf_surg.cli import console
-from alf_surg.cli.label_options import Observation, Rate, Tier, Unit, labels_option, only_source
+from alf_surg.cli.label_options import labels_option, only_source, reads_labels
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.labels.options import LabelOptions
 
 
+@reads_labels
 def adapters(
     videos: Annotated[list[Path] | None, Argument(help="Your recordings, to rank the adapters on.")] = None,
     labels: Annotated[list[Path] | None, labels_option("A few labelled stretches of those recordings.")] = None,
@@ -21,10 +22,8 @@ def adapters(
     adapter: Annotated[
         list[str] | None, Option(help="Rank this folder or Hub id, and not all that are shared. Repeatable.")
     ] = None,
-    rate: Rate = None,
-    unit: Unit = None,
-    tier: Tier = None,
-    observation: Observation = None,
+    *,
+    label_options: LabelOptions,
 ) -> None:
     """List the adapters on the Hub. Given recordings and labels, rank them by how well they do on those."""
     from alf_surg.hub.listing import list_adapters
@@ -39,8 +38,7 @@ def adapters(
         from alf_surg.api.adapters import rank_adapters
 
         with console.progress_bars() as progress:
-            options = LabelOptions(rate, unit, tier, observation)
-            ranking = rank_adapters(names, videos, source, label_options=options, progress=progress)
+            ranking = rank_adapters(names, videos, source, label_options=label_options, progress=progress)
         _print(("Adapter", "F1", "Accuracy", "Note"), ranking)
     else:
         rows = ((each.id, each.procedure, each.backbone, each.site, each.license, each.f1) for each in shared)

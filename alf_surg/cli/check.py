@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from alf_surg.cli import console
-from alf_surg.cli.label_options import FirstId, Observation, Rate, Tier, Unit, labels_option, only_source
+from alf_surg.cli.label_options import labels_option, only_source, reads_labels
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.labels.options import LabelOptions
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 MOST_SHOWN = 20
 
 
+@reads_labels
 def check(
     videos: Annotated[list[Path], typer.Argument(help="Video files or folders.")],
     labels: Annotated[
@@ -26,19 +27,18 @@ def check(
         "alf-surg-check.jpg"
     ),
     pictures: Annotated[bool, typer.Option(help="Whether to write the contact sheet, which shows frames.")] = True,
-    rate: Rate = None,
-    unit: Unit = None,
-    tier: Tier = None,
-    observation: Observation = None,
-    first_id: FirstId = None,
+    *,
+    label_options: LabelOptions,
 ) -> None:
     """Look over videos and labels before a long run. It takes seconds and loads no model."""
     from alf_surg.api import check as api
 
-    source, options = only_source(labels), LabelOptions(rate, unit, tier, observation, first_id)
+    source = only_source(labels)
     sheet = out if pictures else None
     with console.progress_bars() as progress:
-        found = api.check(videos, source, procedure=procedure, out=sheet, label_options=options, progress=progress)
+        found = api.check(
+            videos, source, procedure=procedure, out=sheet, label_options=label_options, progress=progress
+        )
     for summary in found.recordings:
         _show_recording(summary, labelled=bool(found.examples))
     if found.examples:

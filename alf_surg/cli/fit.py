@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from alf_surg.cli import console
-from alf_surg.cli.label_options import FirstId, Observation, Rate, Tier, Unit, labels_option, only_source
+from alf_surg.cli.label_options import labels_option, only_source, reads_labels
 from alf_surg.core.pin import DEFAULT_BACKBONE
 from alf_surg.labels.options import LabelOptions
 
@@ -20,6 +20,7 @@ class Method(StrEnum):
     paper = "paper"
 
 
+@reads_labels
 def fit(
     videos: Annotated[list[Path], typer.Argument(help="Recordings or folders of them, labelled or not.")],
     out: Annotated[Path, typer.Option(help="The folder to save the adapter in.")],
@@ -40,11 +41,8 @@ def fit(
     start_from: Annotated[str | None, typer.Option("--from", help="Another site's adapter to add to.")] = None,
     dense: Annotated[bool, typer.Option("--dense", help="Embed every sampled frame.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an adapter in --out.")] = False,
-    rate: Rate = None,
-    unit: Unit = None,
-    tier: Tier = None,
-    observation: Observation = None,
-    first_id: FirstId = None,
+    *,
+    label_options: LabelOptions,
 ) -> None:
     """Teach a frozen backbone your phases from a few labelled stretches."""
     from alf_surg.api import fit as api
@@ -62,7 +60,7 @@ def fit(
             site=site,
             start_from=start_from,
             dense=dense,
-            label_options=LabelOptions(rate, unit, tier, observation, first_id),
+            label_options=label_options,
             overwrite=overwrite,
             progress=progress,
         )

@@ -10,7 +10,7 @@ import typer
 from rich.table import Column, Table
 
 from alf_surg.cli.console import out
-from alf_surg.cli.label_options import FirstId, Observation, Rate, Tier, Unit, labels_option, only_source
+from alf_surg.cli.label_options import labels_option, only_source, reads_labels
 from alf_surg.labels.options import LabelOptions
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 OVERALL = ("Accuracy", "Precision", "Recall", "F1", "Jaccard")
 
 
+@reads_labels
 def score(
     results: Annotated[Path, typer.Argument(help="Predictions in any label format: a file, or a folder of them.")],
     labels: Annotated[list[Path], labels_option("The truth. It may cover more videos than the results.")],
@@ -30,18 +31,15 @@ def score(
     ] = "seen",
     fps: Annotated[float | None, typer.Option(help="Judge this many frames a second, not exact time.")] = None,
     procedure: Annotated[str | None, typer.Option(help="A built-in procedure or a file, to match names by.")] = None,
-    rate: Rate = None,
-    unit: Unit = None,
-    tier: Tier = None,
-    observation: Observation = None,
-    first_id: FirstId = None,
+    *,
+    label_options: LabelOptions,
 ) -> None:
     """Score predictions from any tool: accuracy and macro F1 for each video, then the mean."""
     from alf_surg.api import score as api
 
-    truth, options = only_source(labels), LabelOptions(rate, unit, tier, observation, first_id)
+    truth = only_source(labels)
     assert truth, "typer requires the option"
-    scores = api.score(results, truth, procedure=procedure, absent=absent, fps=fps, label_options=options)
+    scores = api.score(results, truth, procedure=procedure, absent=absent, fps=fps, label_options=label_options)
     if json:
         typer.echo(scores.to_json())
         return

@@ -6,11 +6,12 @@ from typing import Annotated
 import typer
 
 from alf_surg.cli import console
-from alf_surg.cli.label_options import FirstId, Observation, Rate, Tier, Unit, labels_option, only_source
+from alf_surg.cli.label_options import labels_option, only_source, reads_labels
 from alf_surg.core.pin import DEFAULT_BACKBONE
 from alf_surg.labels.options import LabelOptions
 
 
+@reads_labels
 def suggest(
     videos: Annotated[list[Path], typer.Argument(help="Recordings or folders of them.")],
     labels: Annotated[list[Path] | None, labels_option("The labels so far, if there are any.")] = None,
@@ -19,11 +20,8 @@ def suggest(
     seconds: Annotated[float | None, typer.Option(help="How long each is.", show_default="8 frames")] = None,
     backbone: Annotated[str, typer.Option(help="A Hub id or a path.")] = DEFAULT_BACKBONE,
     fps: Annotated[float, typer.Option(help="Frames a second to look at.")] = 1.0,
-    rate: Rate = None,
-    unit: Unit = None,
-    tier: Tier = None,
-    observation: Observation = None,
-    first_id: FirstId = None,
+    *,
+    label_options: LabelOptions,
 ) -> None:
     """Print the stretches to label next, as rows of the label table."""
     from alf_surg.api import suggest as api
@@ -38,7 +36,7 @@ def suggest(
             count=count,
             seconds=seconds,
             fps=fps,
-            label_options=LabelOptions(rate, unit, tier, observation, first_id),
+            label_options=label_options,
             progress=progress,
         )
     typer.echo(to_csv(rows).encode(), nl=False)
