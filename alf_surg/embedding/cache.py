@@ -87,6 +87,10 @@ class Cache:
     def frames(self, fingerprint: str, features: FeatureSpec, precision: str) -> Entry:
         return Entry(self._root, self._root / "frames" / fingerprint / f"{_label(features)}.{precision}")
 
+    def pictures(self, fingerprint: str, name: str) -> Entry:
+        """Small frames that `pretrain` has decoded. They are listed and removed with the recording's embeddings."""
+        return Entry(self._root, self._root / "frames" / fingerprint / name)
+
     def texts(self, pin: BackbonePin) -> Entry:
         return Entry(self._root, self._root / "texts" / _label(pin))
 
@@ -95,7 +99,7 @@ class Cache:
 
     def holdings(self) -> list[Holding]:
         return [
-            Holding(entry.parent.name, entry.name, sum(shard.stat().st_size for shard in entry.glob("*.safetensors")))
+            Holding(entry.parent.name, entry.name, sum(shard.stat().st_size for shard in entry.rglob("*.safetensors")))
             for entry in sorted(self._root.glob("frames/*/*"))
         ]
 

@@ -6,7 +6,7 @@ from tests.corpora.synthetic import write_corpus
 
 
 @pytest.fixture(scope="session")
-def benchmark(tmp_path_factory):
+def operations(tmp_path_factory):
     """Three synthetic operations with a labels.csv, and a shots.csv of one 8 s shot a phase under two seeds."""
     root = tmp_path_factory.mktemp("benchmark")
     truth = write_corpus("cholec80", root, train=3, test=0, seconds=10)

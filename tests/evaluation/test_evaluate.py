@@ -24,14 +24,14 @@ from alf_surg.labels.read import read_labels
 
 
 @pytest.fixture
-def words(benchmark, tiny_backbone):
+def words(operations, tiny_backbone):
     grid = "--method", "zero-shot", "--method", "tip-adapter", "--method", "setting1", "--shots", 1, "--support-sets", 2
-    return ["evaluate", benchmark, "--backbone", tiny_backbone, *grid]
+    return ["evaluate", operations, "--backbone", tiny_backbone, *grid]
 
 
 @pytest.fixture
-def quick(benchmark, tiny_backbone, tmp_path):
-    def run(folder=benchmark, **changes):
+def quick(operations, tiny_backbone, tmp_path):
+    def run(folder=operations, **changes):
         grid = {"methods": ["tip-adapter"], "backbones": [tiny_backbone], "shots": [1], "support_sets": 2} | changes
         return evaluate(folder, tmp_path / "out", **grid)["results"].results
 
@@ -39,13 +39,13 @@ def quick(benchmark, tiny_backbone, tmp_path):
 
 
 @pytest.fixture
-def copy(benchmark, tmp_path):
-    return shutil.copytree(benchmark, tmp_path / "copy")
+def copy(operations, tmp_path):
+    return shutil.copytree(operations, tmp_path / "copy")
 
 
-def test_scores_are_means_over_videos_and_then_over_support_sets(quick, benchmark, tmp_path):
+def test_scores_are_means_over_videos_and_then_over_support_sets(quick, operations, tmp_path):
     (result,) = quick(chunks=[1])
-    truth, by_seed = read_labels(benchmark / "labels.csv"), defaultdict(list)
+    truth, by_seed = read_labels(operations / "labels.csv"), defaultdict(list)
     for run in result.record["runs"]:
         (video,) = run["split"]["test"]
         pair = truth[video], load_outcome(tmp_path / "out" / run["file"]).timeline(video)

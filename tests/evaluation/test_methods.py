@@ -21,8 +21,8 @@ from alf_surg.evaluation.task import Labels
 
 
 @pytest.fixture(scope="module")
-def bench(benchmark):
-    return Bench([open_study(benchmark)], Budget(encoder_steps=2), "fp32", silent)
+def bench(operations):
+    return Bench([open_study(operations)], Budget(encoder_steps=2), "fp32", silent)
 
 
 @pytest.fixture
@@ -31,10 +31,10 @@ def run(bench, tiny_backbone):
 
 
 @pytest.mark.parametrize("name", [name for name in BASELINES if name != "zero-shot"])
-def test_a_baseline_learns_the_phases(benchmark, tiny_backbone, tmp_path, name):
+def test_a_baseline_learns_the_phases(operations, tiny_backbone, tmp_path, name):
     models = {"backbones": [tiny_backbone], "resnet": tiny_backbone, "precision": "fp32"}
     short = {"shots": [1], "support_sets": 1, "folds": 1, "encoder_steps": 30 if name == "resnet50" else 3}
-    (result,) = evaluate(benchmark, tmp_path, methods=[name], **models, **short)["results"].results
+    (result,) = evaluate(operations, tmp_path, methods=[name], **models, **short)["results"].results
     assert result.f1.mean > 70
     assert result.shortfall.startswith("1 of 3 folds")
 
