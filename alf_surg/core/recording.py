@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from alf_surg.core.timeline import Exclusion
+
 
 @dataclass(frozen=True)
 class Part:
@@ -12,6 +14,10 @@ class Part:
     duration: float
     rate: float | None = None
     """Frames a second, where the file says."""
+    start: float = 0.0
+    """The seconds on the file's own clock at which this part begins."""
+    missing: tuple[Exclusion, ...] = ()
+    """What was cut off, in the part's own time. Where nothing says how much, the second next to the cut."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import numpy as np
 
 from alf_surg.core.timeline import runs
 from alf_surg.video.picture import Picture
+from alf_surg.video.stereo import one_eye
 
 BLACK = 24
 """No channel of a margin's pixel is brighter than this, noise included."""
@@ -13,6 +14,15 @@ _LINES = 48
 
 
 def crop_margins(picture: Picture) -> Picture:
+    """What one camera saw: the picture without its margins and, if it is stereo, without the second eye."""
+    view = without_margins(picture)
+    for pair in (picture, view) if view.shape != picture.shape else (picture,):  # margins round each eye, or round both
+        if (eye := one_eye(pair)) is not pair:
+            return without_margins(eye)
+    return view
+
+
+def without_margins(picture: Picture) -> Picture:
     """Cut away black borders, the sides of a circular mask and the captions in them. A dark picture stays whole."""
     height, width = picture.shape[:2]
     left, right = _lit_span(picture[:: max(1, height // _LINES)])

@@ -56,15 +56,16 @@ def decode_at(part: Part, times: Sequence[float], threads: int) -> Iterator[Show
             run = times[done : _end_of_run(times, done) if reader.video.seeks_exactly else None]
             for start, end, frame in reader.frames(run):
                 if end == math.inf:
-                    _check_is_last(reader.video, start, frame, part.duration)
+                    _check_is_last(reader.video, start, frame, part)
                 yield Shown(start, end, screen.show(frame))
                 done = bisect_left(times, end)
         if damaged := [time for time in reader.video.damaged if times[0] <= time <= times[-1]]:
             warn(f"{part.path}: damaged near {clock(damaged[0])}. The picture before stands in for any that is lost.")
 
 
-def _check_is_last(video: VideoFile, start: float, frame: av.VideoFrame, duration: float) -> None:
+def _check_is_last(video: VideoFile, start: float, frame: av.VideoFrame, part: Part) -> None:
     """A drive that drops out looks like the end of the file. Its last picture must not stand for all the rest."""
+    duration = next((cut.start for cut in part.missing if cut.end == part.duration), part.duration)
     if start + max((frame.duration or 0) * video.tick, 1 / (video.rate or 1)) < duration - MISSING_END:
         raise AlfSurgError(f"{video.path}: could not be read past {clock(start)}, though it lasts {clock(duration)}.")
 

@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -46,8 +46,9 @@ def _told_apart(places: Sequence[Place]) -> list[str]:
     depth = 0
     while len({folder[::-1][:depth] for folder in folders}) < len(set(folders)):
         depth += 1
+    sharing = Counter(folders)
     return [
-        "/".join((*folder[::-1][:depth][::-1], place.stem + (place.suffix if folders.count(folder) > 1 else "")))
+        "/".join((*folder[::-1][:depth][::-1], place.stem + (place.suffix if sharing[folder] > 1 else "")))
         for folder, place in zip(folders, places, strict=True)
     ]
 

@@ -3,28 +3,48 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from alf_surg.core.errors import AlfSurgError
-from alf_surg.core.recording import Recording
+from alf_surg.core.errors import AlfSurgError, warn
+from alf_surg.core.recording import Part, Recording
 from alf_surg.video.container import check_duration
 from alf_surg.video.fingerprint import file_fingerprint, joint_fingerprint
 from alf_surg.video.names import Place
-from alf_surg.video.probe import probe
+from alf_surg.video.probe import broken_off, probe
 
 LIST_SUFFIX = ".parts"
 MAX_LIST_BYTES = 1_000_000
 # Only the word "part" joins files. Bare numbers, and "pt" as in patient, are how separate cases are named.
-_PART = re.compile(r"(?:(?P<name>.*?)[ _.(-]+)?part[ _.-]?(?P<number>\d+)(?:[ _-]?of[ _-]?\d+)?\)?", re.IGNORECASE)
+_PART = re.compile(r"(?i)(?:(?P<name>.*?)[ _.(-]+)?part[ _.-]?(?P<number>\d+)(?:[ _-]?of[ _-]?(?P<of>\d+))?\)?")
 
 
 def video_recording(files: Sequence[str | os.PathLike[str]], name: str | None = None) -> Recording:
     """The recording in which these video files play one after another."""
-    parts = tuple(probe(Path(file)) for file in files)
-    fingerprint = joint_fingerprint(file_fingerprint(part.path) for part in parts)
-    recording = Recording(name or parts[0].path.stem, parts, fingerprint)
+    *earlier, last = (probe(Path(file)) for file in files)
+    # A part that was cut keeps the length that it should have, so that no later time shifts.
+    parts = [replace(part, duration=max([part.duration, *(cut.end for cut in part.missing)])) for part in earlier]
+    parts = _with_absent_parts([*parts, last])
+    recording = Recording(name or parts[0].path.stem, tuple(parts), parts_fingerprint(parts))
     check_duration(parts[0].path, recording.duration)
     return recording
+
+
+def parts_fingerprint(parts: Iterable[Part]) -> str:
+    return joint_fingerprint(file_fingerprint(part.path) for part in parts)
+
+
+def _with_absent_parts(parts: list[Part]) -> list[Part]:
+    """Mark the ends at which the files' names say that there was more, as `part 2 of 3` does."""
+    first, last = (_PART.fullmatch(part.path.stem) for part in (parts[0], parts[-1]))
+    lowest = int(first["number"]) if first else 1
+    if lowest > 1:
+        warn(f"{parts[0].path}: the parts before it are missing.")
+        parts[0] = replace(parts[0], missing=(broken_off(min(1, parts[0].duration)), *parts[0].missing))
+    if last and last["of"] and int(last["number"]) + (lowest == 0) < int(last["of"]):
+        warn(f"{parts[-1].path}: the parts after it are missing.")
+        parts[-1] = replace(parts[-1], missing=(*parts[-1].missing, broken_off(parts[-1].duration)))
+    return parts
 
 
 def group_parts(files: Iterable[Path]) -> list[tuple[Place, list[Path]]]:

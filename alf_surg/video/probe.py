@@ -9,9 +9,10 @@ import av
 
 from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.recording import Part
-from alf_surg.core.timeline import clock
+from alf_surg.core.timeline import Exclusion, clock
 from alf_surg.video.container import VideoFile, check_duration, open_video
 
+MISSING = "missing"
 _CLOCK_SAMPLES = 32
 
 
@@ -23,11 +24,29 @@ def probe(path: Path) -> Part:
         if video.container.format.name in ("mpeg", "mpegts"):
             _check_clock(video)
         duration = _end_if_sound(video, claimed) or _end_of_what_decodes(path)
-        rate = video.rate
+        rate, start, torn = video.rate, video.origin * video.tick, _ends_mid_packet(video)
     check_duration(path, duration)
     if claimed - duration > 0.5 + 2 / (rate or 1):
         warn(f"{path}: damaged or cut short; only the first {clock(duration)} of {clock(claimed)} can be read.")
-    return Part(path, duration, rate)
+        return Part(path, duration, rate, start, (Exclusion(duration, claimed, MISSING),))
+    if torn:
+        warn(f"{path}: cut short; it breaks off at {clock(duration)}.")
+    return Part(path, duration, rate, start, (broken_off(duration),) if torn else ())
+
+
+def broken_off(seconds: float) -> Exclusion:
+    """The mark of a recording that went on, for nobody knows how long."""
+    return Exclusion(max(0.0, seconds - 1), seconds, MISSING)
+
+
+def _ends_mid_packet(video: VideoFile) -> bool:
+    """A transport stream states no length, but it is made of equal packets that each start with a `G`."""
+    if video.container.format.name != "mpegts":
+        return False
+    with video.path.open("rb") as file:
+        file.seek(max(0, video.path.stat().st_size - 1024))
+        tail = file.read()
+    return not any(tail[-last::-size][:3] == b"GGG" for last, size in ((188, 188), (188, 192), (204, 204)))
 
 
 def _claimed_duration(video: VideoFile) -> float:

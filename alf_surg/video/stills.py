@@ -64,7 +64,7 @@ def frames_recording(
     duration = (numbers[-1] + step - first) / rate
     check_duration(folder, duration)
     files = tuple(frames[number] for number in numbers)
-    part = Stills(folder, duration, rate, files, tuple((number - first) / rate for number in numbers))
+    part = Stills(folder, duration, rate, files=files, starts=tuple((number - first) / rate for number in numbers))
     return Recording(name or folder.resolve().name, (part,), _fingerprint(part))
 
 

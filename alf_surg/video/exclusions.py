@@ -1,0 +1,148 @@
+"""The stretches of a recording that are not surgery, from the sketches of some of its frames.
+
+A flat screen or noise is never surgery. The other signs depend on the recording: a knot tied on a bench before a fixed
+camera shows no tissue, moves little and may be drawn by a simulator. So they count only in a recording that is
+endoscopic, which is to say full of moving tissue.
+"""
+
+import statistics
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from alf_surg.core.timeline import Exclusion, runs
+from alf_surg.video.crop import BLACK
+from alf_surg.video.sketch import Kind, Sketch, Sketches, cells, kinds, tissue
+
+BLANK, NOISE, TEST_PATTERN, FROZEN, OUTSIDE = "blank", "noise", "test pattern", "frozen", "outside the body"
+PICTURE_REASONS = (BLANK, NOISE, TEST_PATTERN, FROZEN, OUTSIDE)
+"""The reasons that are judged from pictures. The others are facts about the file."""
+
+FROZEN_SECONDS = 12.0
+"""A picture that stays this long is frozen, unless the recording's pictures usually stay a third as long."""
+NO_TISSUE, MOSTLY_TISSUE = 0.07, 0.5
+ENDOSCOPIC_SECONDS = 300.0
+"""This much moving tissue makes a recording endoscopic, however much else it holds."""
+NEAR_SECONDS = 6.0
+"""A doubtful picture this close to one outside the body is outside too: a swab on the lens, a gloved hand."""
+MAX_REACH = 30.0
+"""A frame stands for the time up to the next one that was looked at, but for no more seconds than this."""
+
+Times = Float[np.ndarray, " frames"]
+
+
+def exclusions(
+    times: Times, sketches: Sketches, duration: float, faults: Sequence[Exclusion] = ()
+) -> tuple[Exclusion, ...]:
+    """What the frames at these times, in any order and at any spacing, add to the file's own faults."""
+    times, order = np.unique(times, return_index=True)
+    sound = (_reasons_at(times, faults) == "") & (times < duration)
+    times, sketches = times[sound], sketches[order[sound]]
+    if not len(times):
+        return tuple(faults)
+    ends = np.minimum(np.append(times[1:], duration), times + MAX_REACH)
+    reasons = _judge(times, ends, sketches)
+    seen = [Exclusion(*row) for row in zip(times.tolist(), ends.tolist(), reasons.tolist(), strict=True) if row[2]]
+    return overlaid([*seen, *faults])
+
+
+class Monitor:
+    """Judges each frame from its past alone, in constant memory. So a freeze shows only once it has lasted."""
+
+    def __init__(self, faults: Sequence[Exclusion] = ()) -> None:
+        self._faults = faults
+        self._last: tuple[float, Sketch] | None = None
+        self._still: tuple[float, Sketch] | None = None
+        self._stays: deque[float] = deque(maxlen=15)
+        self._evidence = np.zeros(2)
+
+    def step(self, seconds: float, sketch: Sketch) -> str | None:
+        """Why this frame is not surgery, if it is not."""
+        if fault := next((fault for fault in self._faults if fault.start <= seconds < fault.end), None):
+            return fault.reason
+        before, previous = self._last or (seconds, sketch)
+        self._last = seconds, sketch
+        self._evidence += _evidence(previous, sketch) * min(seconds - before, MAX_REACH)
+        endoscopic = _is_endoscopic(*self._evidence)
+        since, first = self._still = self._still or self._last
+        if not _is_unchanged(first, sketch, endoscopic):
+            self._stays.append(seconds - since)
+            since, _ = self._still = self._last
+        frozen = np.asarray(seconds - since >= _longest_stay(self._stays))
+        return str(_reasons(sketch, frozen, endoscopic & (tissue(sketch) < NO_TISSUE), endoscopic)) or None
+
+
+def _judge(times: Times, ends: Times, sketches: Sketches) -> np.ndarray:
+    endoscopic = _is_endoscopic(*_evidence(sketches[:-1], sketches[1:]) @ (ends - times)[:-1])
+    firsts = _new_pictures(sketches, endoscopic)
+    counts = np.diff([*firsts, len(times)])
+    stays = times[firsts + counts - 1] - times[firsts]
+    frozen = np.repeat(stays >= _longest_stay(np.add.reduceat(ends - times, firsts).tolist()), counts)
+    outside = endoscopic & (tissue(sketches) < NO_TISSUE) & (kinds(sketches) == Kind.FILMED) & ~frozen
+    marks = np.array([-np.inf, *times[outside], np.inf])
+    following = np.searchsorted(marks, times)
+    near = np.minimum(marks[following] - times, times - marks[following - 1]) <= NEAR_SECONDS
+    return _reasons(sketches, frozen, near & (tissue(sketches) < MOSTLY_TISSUE), endoscopic)
+
+
+def _reasons(sketches: Sketches, frozen: np.ndarray, outside: np.ndarray, endoscopic: bool) -> np.ndarray:
+    kind = kinds(sketches)
+    drawn = (kind == Kind.GRAPHIC) & (frozen | endoscopic)
+    return np.select([kind == Kind.BLANK, kind == Kind.NOISE, drawn, frozen, outside], PICTURE_REASONS, "")
+
+
+def _changed(earlier: Sketches, later: Sketches, by: int) -> Float[np.ndarray, "*frames"]:
+    """The share of the lit cells whose brightness differs by more than that."""
+    bright, dim = np.maximum(cells(earlier), cells(later)), np.minimum(cells(earlier), cells(later))
+    return (bright - dim > by).sum(-1) / np.maximum(1, (bright > BLACK // 2).sum(-1))
+
+
+def _is_unchanged(earlier: Sketches, later: Sketches, endoscopic: bool) -> Bool[np.ndarray, "*frames"]:
+    """Lossy coding makes a still picture shimmer. Where all else moves, a clock may also tick in its corner."""
+    return _changed(earlier, later, 4) <= 0.06 if endoscopic else _changed(earlier, later, 2) == 0
+
+
+def _new_pictures(sketches: Sketches, endoscopic: bool) -> np.ndarray:
+    """Where each stay of one picture begins. A slow drift ends a stay, since frames are compared with its first."""
+    firsts = [0]
+    for index, same in enumerate(_is_unchanged(sketches[:-1], sketches[1:], endoscopic).tolist(), start=1):
+        if not (same and _is_unchanged(sketches[firsts[-1]], sketches[index], endoscopic)):
+            firsts.append(index)
+    return np.array(firsts)
+
+
+def _longest_stay(stays: Sequence[float]) -> float:
+    return max(FROZEN_SECONDS, 3 * statistics.median_low(stays)) if len(stays) > 3 else FROZEN_SECONDS
+
+
+def _evidence(earlier: Sketches, later: Sketches) -> Bool[np.ndarray, "2 *frames"]:
+    """Whether a step shows tissue in motion, and whether it shows any other filmed motion."""
+    changed, filmed = _changed(earlier, later, 4), kinds(later) == Kind.FILMED
+    inside = filmed & (changed > 0.15) & (tissue(later) > MOSTLY_TISSUE / 2)
+    return np.array([inside, filmed & (changed > 0.06) & ~inside])
+
+
+def _is_endoscopic(inside_seconds: float, other_seconds: float) -> bool:
+    return bool(inside_seconds > min(max(other_seconds, FROZEN_SECONDS), ENDOSCOPIC_SECONDS))
+
+
+def _reasons_at(times: Times, stretches: Sequence[Exclusion]) -> np.ndarray:
+    """The reason at each rising time, or nothing."""
+    reasons = np.full(len(times), "", object)
+    spans = np.searchsorted(times, [(stretch.start, stretch.end) for stretch in stretches]).tolist()
+    for (first, past), stretch in zip(spans, stretches, strict=True):
+        reasons[first:past] = stretch.reason
+    return reasons
+
+
+def overlaid(stretches: Sequence[Exclusion]) -> tuple[Exclusion, ...]:
+    """In time order, with later stretches covering earlier ones, and neighbours of one reason joined."""
+    edges = np.unique([(stretch.start, stretch.end) for stretch in stretches])
+    reasons = _reasons_at(edges[:-1], stretches)
+    return tuple(
+        Exclusion(float(edges[first]), float(edges[past]), reasons[first])
+        for first, past in runs(reasons)
+        if reasons[first]
+    )

@@ -1,0 +1,31 @@
+"""Blacking out what a camera saw outside the body, in pictures that are handed on. This is not de-identification."""
+
+from functools import cached_property
+
+import numpy as np
+
+from alf_surg.core.recording import Recording
+from alf_surg.video.exclusions import MOSTLY_TISSUE, NO_TISSUE
+from alf_surg.video.frames import spread_sketches
+from alf_surg.video.picture import Picture
+from alf_surg.video.sketch import Kind, kinds, sketch, tissue
+
+
+class Censor:
+    """Judges each picture of one recording alone, so that a glimpse between two sampled frames is caught too."""
+
+    def __init__(self, recording: Recording) -> None:
+        self.recording = recording
+
+    def __call__(self, picture: Picture) -> Picture:
+        return np.zeros_like(picture) if self.covers(picture) else picture
+
+    def covers(self, picture: Picture) -> bool:
+        return bool(tissue(sketch(picture)) < NO_TISSUE and self._enters_a_body)
+
+    @cached_property
+    def _enters_a_body(self) -> bool:
+        """A quarter of the recording is enough: a bench exercise blacked out by mistake does less harm than a face."""
+        sketches = spread_sketches(self.recording, 24)
+        filmed = tissue(sketches[kinds(sketches) == Kind.FILMED])
+        return bool(4 * (filmed > MOSTLY_TISSUE).sum() > len(filmed))
