@@ -34,8 +34,8 @@ FORMATS = {"480p": Format(854, 480, 1100), "1080p": Format(1920, 1080, 2800)}
 def make_recording(operation: Path, target: Path, size: Format, seconds: int) -> None:
     """Write the first `seconds` of the operation. Key frames are evenly spaced, never lined up with the changes."""
     stills = [picture for _, picture in read_frames(operation, fps=0.25)]
-    options = {"b": f"{size.kilobits}k", "g": str(KEY_FRAME_INTERVAL), "x264-params": "scenecut=0:ref=3"}
-    write_video(target, _pictures(stills, size, seconds), RATE, options)
+    options = {"b": f"{size.kilobits}k", "g": str(KEY_FRAME_INTERVAL)}
+    write_video(target, _pictures(stills, size, seconds), RATE, options | {"preset": "veryfast", "x264-params": "scenecut=0:ref=3"})
 
 
 def _pictures(stills: list[Picture], size: Format, seconds: int) -> Iterator[Picture]:
