@@ -25,9 +25,13 @@ def embed(
     backbone: BackboneSource | Embedder = DEFAULT_BACKBONE,
     fps: float = 1.0,
     precision: str = "auto",
+    pooled: bool = False,
     progress: Progress = silent,
 ) -> Embedded:
-    """Embed recordings, so that later commands find them in the cache. One bad file does not stop the others."""
+    """Embed recordings, so that later commands find them in the cache. One bad file does not stop the others.
+
+    The features are those that `fit` takes by default or, if `pooled`, those of the paper's method.
+    """
     check_fps(fps)
     done = Embedded({}, [])
     recordings = my_share(find_recordings(videos, on_error=done.failures.append))
@@ -36,6 +40,7 @@ def embed(
     if not recordings:
         return done
     embedder = backbone if isinstance(backbone, Embedder) else Embedder(backbone, precision=precision)
+    embedder = embedder.using(embedder.backbone.pooled_features if pooled else embedder.backbone.patch_features)
     total, seconds = sum(recording.duration for recording in recordings), 0.0
     for recording in recordings:
         progress("All recordings", seconds, total)

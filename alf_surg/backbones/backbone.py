@@ -16,7 +16,7 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.features import FeatureSpec
 from alf_surg.core.pin import BackbonePin
 
-MAX_PATCHES = 32
+MAX_PATCHES = 40
 FEATURE_BYTES = 15_400
 """What a frame's vector and patches may take in the cache. The rest of 16 kB is for what else is known of it."""
 

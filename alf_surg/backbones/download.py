@@ -9,10 +9,10 @@ from huggingface_hub import HfApi, ModelCard, constants, snapshot_download, try_
 
 from alf_surg.backbones.files import backbone_files, weight_files
 from alf_surg.core.errors import AlfSurgError
-from alf_surg.core.pin import DEFAULT_BACKBONE, BackbonePin
+from alf_surg.core.pin import DEFAULT_BACKBONE, TEXT_BACKBONE, BackbonePin
 from alf_surg.hub.errors import is_outage, plain_errors
 
-_LICENSES = {DEFAULT_BACKBONE: "apache-2.0", "facebook/dinov2-small": "apache-2.0", "microsoft/resnet-50": "apache-2.0"}
+_LICENSES = dict.fromkeys((DEFAULT_BACKBONE, TEXT_BACKBONE, "microsoft/resnet-50"), "apache-2.0")
 
 
 def fetch(repo: str, revision: str | None) -> tuple[BackbonePin, Path]:
@@ -21,9 +21,11 @@ def fetch(repo: str, revision: str | None) -> tuple[BackbonePin, Path]:
         with plain_errors(f"The backbone {repo}"):
             folder = _cached(repo, revision) or _download(repo, revision)
     except AlfSurgError as error:
-        if error.__cause__ and is_outage(error.__cause__):
+        if not (error.__cause__ and is_outage(error.__cause__)):
+            raise
+        if not (snapshot := _latest_snapshot(repo, revision or "")):
             raise AlfSurgError(f"{error} The manual's page on backbones says how to carry one over by hand.") from error
-        raise
+        folder = snapshot
     return BackbonePin(repo, folder.name, _LICENSES.get(repo) or card_license(folder)), folder
 
 
@@ -42,6 +44,14 @@ def _cached(repo: str, revision: str | None) -> Path | None:
     if isinstance(config, str) and _is_whole(folder := Path(config).parent):
         return folder
     return None
+
+
+def _latest_snapshot(repo: str, commit_start: str) -> Path | None:
+    """A download by commit, as an adapter asks for, leaves no record of which commit the default branch is at."""
+    snapshots = Path(constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}", "snapshots")
+    folders = [config.parent for config in snapshots.glob("*/config.json")]
+    whole = [folder for folder in folders if folder.name.startswith(commit_start) and _is_whole(folder)]
+    return max(whole, key=lambda folder: folder.stat().st_mtime, default=None)
 
 
 def _is_whole(folder: Path) -> bool:

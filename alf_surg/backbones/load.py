@@ -5,7 +5,7 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from alf_surg.backbones import surgvlp_files
+from alf_surg.backbones import checkpoints
 from alf_surg.backbones.backbone import Backbone, read_settings
 from alf_surg.backbones.download import card_license, fetch
 from alf_surg.backbones.files import backbone_files, weight_files
@@ -26,7 +26,7 @@ _KINDS = {
 
 
 def load_backbone(source: BackboneSource = DEFAULT_BACKBONE) -> Backbone:
-    """A backbone from a Hub id (`id` or `id@revision`), a folder, a SurgVLP-family name or file, or a pin."""
+    """A backbone from a Hub id (`id` or `id@revision`), a folder, a surgical model's name or file, or a pin."""
     if isinstance(source, Backbone):
         return source
     if isinstance(source, FeatureSpec):
@@ -39,18 +39,18 @@ def load_backbone(source: BackboneSource = DEFAULT_BACKBONE) -> Backbone:
 
 def _find(source: str | os.PathLike[str]) -> tuple[BackbonePin, Path]:
     path = Path(source).expanduser()
-    if str(source).lower() in surgvlp_files.RELEASES and not (path / "config.json").exists():
-        return surgvlp_files.from_release(str(source).lower())
+    if str(source).lower() in checkpoints.NAMES and not (path / "config.json").exists():
+        return checkpoints.from_release(str(source).lower())
     try:
         if path.is_dir():
             return _pin_folder(path), path
         if path.is_file():
-            return surgvlp_files.from_file(path)
+            return checkpoints.from_file(path)
     except OSError as error:
         raise AlfSurgError(f"{error.filename or path}: could not be read: {error.strerror}.") from None
     if path.suffix not in (".pth", ".zip") and (named := hub_id(source)):
         return fetch(named["repo"], named["revision"])
-    names = ", ".join(surgvlp_files.RELEASES)
+    names = ", ".join(checkpoints.NAMES)
     raise AlfSurgError(f"{source}: no such backbone. Give a Hub id such as {DEFAULT_BACKBONE}, a path, or {names}.")
 
 
@@ -66,7 +66,7 @@ def _pin_folder(folder: Path) -> BackbonePin:
 def _find_pinned(pin: BackbonePin) -> tuple[BackbonePin, Path]:
     if pin.on_hub:
         return pin, fetch(pin.id, pin.revision)[1]
-    if converted := surgvlp_files.converted(pin.revision):
+    if converted := checkpoints.converted(pin.revision):
         return pin, converted
     places = places_of(pin.revision)
     for place in filter(Path.exists, places):
@@ -74,8 +74,8 @@ def _find_pinned(pin: BackbonePin) -> tuple[BackbonePin, Path]:
             found, folder = _find(place)
             if found.revision == pin.revision:
                 return pin, folder
-    if pin.id in surgvlp_files.RELEASES:
-        found, folder = surgvlp_files.from_release(pin.id)
+    if pin.id in checkpoints.NAMES:
+        found, folder = checkpoints.from_release(pin.id)
         if found.revision == pin.revision:
             return pin, folder
     raise AlfSurgError(f"The adapter was fitted with the backbone {pin}, {_fate(places)}. Give it with --backbone.")

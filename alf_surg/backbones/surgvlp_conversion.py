@@ -30,7 +30,7 @@ def convert(checkpoint: Any, folder: Path, source: Path) -> None:
             bare_bert(settings).load_state_dict(text, assign=True)
     except (AttributeError, KeyError, ValueError, RuntimeError) as error:
         detail = " ".join(str(error).split())[:200]
-        raise AlfSurgError(f"{source}: not a SurgVLP, HecVL or PeskaVLP checkpoint ({detail}).") from error
+        raise AlfSurgError(f"{source}: not a SurgVLP-family or SurgeNetDINO checkpoint ({detail}).") from error
     folder.mkdir()
     for name, weights in (("image", image), ("text", text)):
         save_file({key: value.contiguous() for key, value in weights.items()}, folder / f"{name}.safetensors")

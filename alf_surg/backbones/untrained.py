@@ -21,7 +21,7 @@ _PAD, _END, _UNKNOWN = _SPECIAL = ("<pad>", "</s>", "<unk>")
 
 
 def save_untrained(folder: str | os.PathLike[str], size: Literal["tiny", "base"] = "tiny") -> Path:
-    """Save a SigLIP that is the same every time. `base` has the image tower of the default backbone, and its cost."""
+    """Save a SigLIP that is the same every time. `base` has the shape of SigLIP B/16's image tower, and its cost."""
     tokenizer, side = _spelling_tokenizer(), _SIDES[size]
     text = {"vocab_size": len(tokenizer), "pad_token_id": 0, "eos_token_id": 1, "bos_token_id": None}
     with quietly(), torch.random.fork_rng(devices=[]), atomic_path(folder) as draft:

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-DEFAULT_BACKBONE = "google/siglip-base-patch16-224"
+DEFAULT_BACKBONE = "facebook/dinov2-small"
+TEXT_BACKBONE = "google/siglip-base-patch16-224"
+"""The default wherever pictures are matched with text, as in the paper's method."""
 
 
 @dataclass(frozen=True)
@@ -10,7 +12,7 @@ class BackbonePin:
     """Identifies a backbone's weights. It goes into shared adapters, so it never holds a path or a file's name."""
 
     id: str
-    """A Hub id, `surgvlp`, `hecvl`, `peskavlp`, or `local` for weights from the user's disk."""
+    """A Hub id, a name such as `surgenet` or `surgvlp`, or `local` for weights from the user's disk."""
     revision: str
     """The Hub commit, or `sha256:...` of weights that have none."""
     license: str = "unknown"

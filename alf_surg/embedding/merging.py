@@ -5,7 +5,7 @@ from jaxtyping import Float, Int, Int8
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
-ROUNDS = 4
+ROUNDS = 3
 
 Tokens = Float[Tensor, "frames tokens width"]
 

@@ -8,17 +8,18 @@ import torch
 from alf_surg.backbones.backbone import Backbone
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.embedding.cache import Cache
-from alf_surg.embedding.fast.processor import has_bf16, has_int8
+from alf_surg.embedding.fast.processor import has_arm_bf16, has_bf16, has_int8, has_onednn
 from alf_surg.embedding.frozen import FrozenBackbone
 from alf_surg.video.scene import PHASES, Scene
 
-PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
+PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8", "int7")
 MIN_COSINE = 0.995
 """With fp32, on each trial picture. Real frames are to keep 0.99."""
 MEASURED = frozenset({"google/siglip-base-patch16-224", "facebook/dinov2-small", "microsoft/resnet-50"})
-"""Measured on real operations in each format of the CPU, so they need no trial."""
+"""Measured on real operations in each format of an x86 processor, so they need no trial."""
 _HAVE_INT8 = ("siglip", "clip", "dinov2", "vit")
 """Not ResNets: in int8, some real frames kept a cosine of only 0.985 with ResNet-50."""
+_NEEDS = {"int8": "a processor with VNNI or AMX", "int7": "an x86 processor"}
 _SMALL = 256
 """A narrower model gains less from a short format than it takes to set one up."""
 
@@ -44,12 +45,12 @@ def choose_precision(asked: str, backbone: Backbone, device: torch.device, cache
         asked = os.environ.get("ALF_SURG_PRECISION") or asked
     if asked not in PRECISIONS:
         raise AlfSurgError(f"{asked}: not a precision. Choose from {', '.join(PRECISIONS)}.")
-    if asked == "int8" and not _can_int8(backbone, device):
-        raise AlfSurgError("int8 needs a processor with VNNI or AMX, and a SigLIP, CLIP, DINOv2 or ViT tower.")
+    if asked in _NEEDS and asked not in _integer_formats(backbone, device):
+        raise AlfSurgError(f"{asked} needs {_NEEDS[asked]}, and a SigLIP, CLIP, DINOv2 or ViT tower.")
     if asked != "auto":
         return asked
     for precision in _fastest_first(backbone, device):
-        if device.type == "cpu" and backbone.pin.id in MEASURED:
+        if device.type == "cpu" and has_onednn() and backbone.pin.id in MEASURED:
             return precision
         if _remembered_trial(backbone, precision, device, cache) >= MIN_COSINE:
             return precision
@@ -84,11 +85,13 @@ def _fastest_first(backbone: Backbone, device: torch.device) -> list[str]:
     width = max(settings.get("hidden_sizes") or [settings.get("hidden_size", _SMALL)])
     if width < _SMALL or _model_type(backbone).startswith("fprl"):  # FPRL's scan is an fp32 kernel
         return []
-    return ["int8"] * _can_int8(backbone, device) + ["bf16"] * has_bf16()
+    return _integer_formats(backbone, device)[:1] + ["bf16"] * (has_bf16() or has_arm_bf16())
 
 
-def _can_int8(backbone: Backbone, device: torch.device) -> bool:
-    return device.type == "cpu" and _model_type(backbone).partition("_")[0] in _HAVE_INT8 and has_int8()
+def _integer_formats(backbone: Backbone, device: torch.device) -> list[str]:
+    if device.type != "cpu" or _model_type(backbone).partition("_")[0] not in _HAVE_INT8:
+        return []
+    return ["int8"] * has_int8() + ["int7"] * has_onednn()
 
 
 def _model_type(backbone: Backbone) -> str:

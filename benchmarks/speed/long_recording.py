@@ -35,7 +35,12 @@ def make_recording(operation: Path, target: Path, size: Format, seconds: int) ->
     """Write the first `seconds` of the operation. Key frames are evenly spaced, never lined up with the changes."""
     stills = [picture for _, picture in read_frames(operation, fps=0.25)]
     options = {"b": f"{size.kilobits}k", "g": str(KEY_FRAME_INTERVAL)}
-    write_video(target, _pictures(stills, size, seconds), RATE, options | {"preset": "veryfast", "x264-params": "scenecut=0:ref=3"})
+    write_video(
+        target,
+        _pictures(stills, size, seconds),
+        RATE,
+        options | {"preset": "veryfast", "x264-params": "scenecut=0:ref=3"},
+    )
 
 
 def _pictures(stills: list[Picture], size: Format, seconds: int) -> Iterator[Picture]:

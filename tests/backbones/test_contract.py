@@ -9,7 +9,7 @@ from torch import cosine_similarity
 from alf_surg.backbones.load import load_backbone
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.embedding.embedder import Embedder
-from alf_surg.embedding.fast.processor import has_int8
+from alf_surg.embedding.fast.processor import has_int8, has_onednn
 from alf_surg.video.crop import crop_margins
 from alf_surg.video.find import find_recording
 from alf_surg.video.frames import frames_at, read_frames
@@ -54,10 +54,12 @@ def test_it_agrees_with_the_stock_processor_and_model(backbone, pictures):
     assert (ours - expected).norm() < 0.01 * expected.norm()
 
 
-@pytest.mark.parametrize(("precision", "error"), [("fp32", 1e-5), ("bf16", 0.03), ("int8", 0.04)])
+@pytest.mark.parametrize(("precision", "error"), [("fp32", 1e-5), ("bf16", 0.03), ("int8", 0.04), ("int7", 0.06)])
 def test_fast_paths_are_true_to_the_plain_tower_and_ignore_the_batch(backbone, pictures, precision, error):
-    if precision == "int8" and (not has_int8() or backbone.settings["model_type"] in ("convnext", "resnet", "surgvlp")):
-        with pytest.raises(AlfSurgError, match="int8 needs"):
+    if precision in ("int8", "int7") and not (
+        backbone.patch_dim and (has_int8 if precision == "int8" else has_onednn)()
+    ):
+        with pytest.raises(AlfSurgError, match=f"{precision} needs"):
             Embedder(backbone, precision=precision, device="cpu")
         return
     embedder = Embedder(backbone, precision=precision, device="cpu")

@@ -13,6 +13,7 @@ from safetensors.torch import load_file, save_file
 from alf_surg.backbones.load import load_backbone
 from alf_surg.backbones.untrained import save_untrained
 from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.pin import BackbonePin
 from alf_surg.embedding.embedder import Embedder
 from alf_surg.video.scene import Scene
 from tests.hub.server import hub  # noqa: F401
@@ -56,6 +57,16 @@ def test_once_cached_it_asks_the_hub_nothing(hub, folder, tmp_path):
     hub.requests.clear()
     assert torch.equal(outputs("lab/encoder", tmp_path / "a"), outputs(pin, tmp_path / "b"))
     assert hub.requests == []
+
+
+@pytest.mark.parametrize("outage", ["offline mode", "no network"])
+def test_one_fetched_by_commit_is_found_by_its_id_alone_without_the_hub(hub, folder, monkeypatch, outage):
+    commit = hub.add("lab/encoder", folder)
+    load_backbone(BackbonePin("lab/encoder", commit))
+    hub.stop() if outage == "no network" else monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert {load_backbone(name).pin.revision for name in ("lab/encoder", f"lab/encoder@{commit[:8]}")} == {commit}
+    with pytest.raises(AlfSurgError, match="carry one over"):
+        load_backbone("lab/encoder@another-branch")
 
 
 def test_a_download_that_was_stopped_is_finished(hub, folder):

@@ -14,7 +14,7 @@ from huggingface_hub import constants, try_to_load_from_cache
 from PIL import Image
 from safetensors.torch import load_file
 
-from alf_surg.backbones import surgvlp_files
+from alf_surg.backbones import checkpoints
 from alf_surg.backbones.load import load_backbone
 from alf_surg.core.errors import AlfSurgError, AlfSurgWarning
 from alf_surg.video.scene import Scene
@@ -82,7 +82,7 @@ def test_the_zip_the_pth_and_the_renamed_zip_are_one_backbone_converted_once(tmp
     archive = save_release(tmp_path)
     first = load_backbone(archive)
     assert (first.pin.id, first.pin.license) == ("peskavlp", "cc-by-nc-sa-4.0")
-    monkeypatch.delattr(surgvlp_files, "_read_tensors")
+    monkeypatch.delattr(checkpoints, "_read_tensors")
     others = [load_backbone(archive.with_suffix(".pth")), load_backbone(archive.rename(tmp_path / "weights.pth"))]
     assert {(other.pin.revision, other.folder) for other in others} == {(first.pin.revision, first.folder)}
 
@@ -97,7 +97,7 @@ def test_a_training_checkpoint_is_unwrapped(tmp_path):
 def test_a_missing_tensor_is_refused_and_nothing_is_kept(tmp_path):
     weights = official_checkpoint(small_torchvision_resnet(), small_bert())
     del weights["backbone_img.model.layer2.0.bn2.bias"]
-    with pytest.raises(AlfSurgError, match=r"PeskaVLP\.zip: not a SurgVLP, HecVL or PeskaVLP checkpoint"):
+    with pytest.raises(AlfSurgError, match=r"PeskaVLP\.zip: not a SurgVLP-family"):
         load_backbone(save_release(tmp_path, weights))
     assert not list(tmp_path.glob("home/converted/*"))
 
@@ -113,7 +113,7 @@ def test_a_pickle_that_names_code_is_not_run(tmp_path):
 
 
 def test_a_zip_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(surgvlp_files, "MAX_BYTES", 10**6)
+    monkeypatch.setattr(checkpoints, "MAX_BYTES", 10**6)
     with zipfile.ZipFile(tmp_path / "HecVL.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("HecVL.pth", bytes(2 * 10**6))
     with pytest.raises(AlfSurgError, match="unpacks to more than"):
@@ -128,8 +128,8 @@ def test_a_release_is_downloaded_once_when_it_is_named(tmp_path, monkeypatch):
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         for name, file in (("hecvl", "HecVL.zip"), ("surgvlp", "gone.zip")):
-            release = surgvlp_files.Release(f"http://127.0.0.1:{server.server_port}/{file}")
-            monkeypatch.setitem(surgvlp_files.RELEASES, name, release)
+            release = checkpoints.Release(f"http://127.0.0.1:{server.server_port}/{file}")
+            monkeypatch.setitem(checkpoints.RELEASES, name, release)
         with pytest.warns(AlfSurgWarning, match="non-commercial"):
             assert load_backbone(pin).dim == 64
             with pytest.raises(AlfSurgError, match=r"could not be downloaded.*gone\.zip yourself"):

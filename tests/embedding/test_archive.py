@@ -22,7 +22,7 @@ import os, signal, sys
 from alf_surg.api.embed import embed
 from alf_surg.embedding import shards
 shards.SAVE_EVERY = 0
-embed(sys.argv[1], backbone=sys.argv[2], progress=lambda task, done, total: done and os.kill(os.getpid(), 9))
+embed(sys.argv[1], backbone=sys.argv[2], pooled=True, progress=lambda task, done, _: done and os.kill(os.getpid(), 9))
 """
 
 
@@ -95,6 +95,7 @@ def test_two_processes_write_one_entry_at_once_and_share_the_rest(embedder, samp
     done = subprocess.run(words, capture_output=True, text=True, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
     recordings = find_recordings(videos)
     assert sorted(line.partition(":")[0] for line in done.stdout.splitlines()) == [one.name for one in recordings]
+    embedder = embedder.using(embedder.backbone.patch_features)
     shared = [embedder.embed(recording, TIMES[:120]).vectors for recording in recordings]
     assert not embedded
     assert torch.equal(shared[0], embedder.with_cache(tmp_path / "alone").embed(recordings[0], TIMES[:120]).vectors)

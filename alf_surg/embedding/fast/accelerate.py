@@ -1,6 +1,8 @@
 """Turning a trainable image tower into a frozen, fast one."""
 
+from collections.abc import Callable
 from concurrent.futures import Executor
+from functools import partial
 from itertools import chain, repeat
 from typing import Any
 
@@ -14,6 +16,7 @@ from alf_surg.embedding.fast.resnet import FastResidual, FastStem
 from alf_surg.embedding.fast.transformer import FastBlock, MakeLinear, ProbeAttention, is_known_block
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+WEIGHT_BITS = {"int8": 8, "int7": 7}
 _TYPICAL_SIDE = 224
 
 
@@ -35,9 +38,9 @@ class Autocast(nn.Module):
 def accelerated(tower: nn.Module, precision: str, device: torch.device, pool: Executor) -> nn.Module:
     """Takes the tower apart. On a CPU the result takes one frame a call."""
     tower.requires_grad_(False)
-    supported = {"fp32": has_onednn(), "bf16": has_bf16(), "int8": True, "fp16": False}
+    supported = {"fp32": has_onednn(), "bf16": has_bf16(), "int8": True, "int7": True, "fp16": False}
     ours, dtype = device.type == "cpu" and supported[precision], _float_dtype(precision)
-    if ours and (_replace_blocks(tower, dtype, precision == "int8", pool) or _replace_resnet(tower, dtype)):
+    if ours and (_replace_blocks(tower, dtype, WEIGHT_BITS.get(precision), pool) or _replace_resnet(tower, dtype)):
         for parameter in tower.parameters():  # the few that are left would keep the whole weights file in memory
             parameter.data = parameter.clone()
         return tower
@@ -47,15 +50,17 @@ def accelerated(tower: nn.Module, precision: str, device: torch.device, pool: Ex
     return tower if dtype == torch.float32 else Autocast(tower, dtype)
 
 
-def _replace_blocks(tower: nn.Module, dtype: torch.dtype, int8: bool, pool: Executor) -> bool:
+def _replace_blocks(tower: nn.Module, dtype: torch.dtype, bits: int | None, pool: Executor) -> bool:
     """The first block is never in int8: on SigLIP's worst frames, its rounding was four fifths of the error."""
     blocks = {name: module for name, module in tower.named_modules() if is_known_block(module)}
     floats = _float_linear(dtype)
-    linears = chain([floats], repeat(_int8_linear() if int8 else floats))
+    linears = chain([floats], repeat(_int8_linear(bits) if bits else floats))
     for name, fast in zip(blocks, pool.map(FastBlock, blocks.values(), linears, repeat(dtype)), strict=True):
         tower.set_submodule(name, fast)
     for head in _named(tower, "SiglipMultiheadAttentionPoolingHead"):
         head.attention = ProbeAttention(head)
+    for embeddings in _named(tower, "Dinov2Embeddings"):
+        embeddings.interpolate_pos_encoding = _once(embeddings.interpolate_pos_encoding)
     return bool(blocks)
 
 
@@ -69,6 +74,18 @@ def _replace_resnet(tower: nn.Module, dtype: torch.dtype) -> bool:
                 side = fast.output_side
         resnet.pooler.register_forward_pre_hook(lambda _, inputs: inputs[0].float())
     return bool(resnets)
+
+
+def _once(resize_positions: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """A frozen tower sees frames of one size, so its position embeddings need not be resized for each."""
+    known: dict[tuple[int, ...], Tensor] = {}
+
+    def remembered(tokens: Tensor, *size: int) -> Tensor:
+        if size not in known:
+            known[size] = resize_positions(tokens, *size)
+        return known[size]
+
+    return remembered
 
 
 def _named(tower: nn.Module, class_name: str) -> list[Any]:
@@ -85,7 +102,7 @@ def _float_linear(dtype: torch.dtype) -> MakeLinear:
     return lambda weight, bias, _: FloatLinear(weight, bias, dtype)
 
 
-def _int8_linear() -> MakeLinear:
+def _int8_linear(bits: int) -> MakeLinear:
     from alf_surg.embedding.fast.int8 import Int8Linear  # imports numba
 
-    return Int8Linear
+    return partial(Int8Linear, bits=bits)

@@ -4,18 +4,17 @@ import torch
 from torch import Tensor
 
 from alf_surg.embedding.fast.linear import IDENTITY, TYPICAL_TOKENS, Activation, Inputs, Outputs
-from alf_surg.embedding.fast.quantise import (
-    ZERO,
-    quantise_rotated_weights,
-    quantise_rows,
-)
+from alf_surg.embedding.fast.quantise import ZERO, quantise_rotated_weights, quantise_rows
 
 
 class Int8Linear:
-    """Takes fp32, and gives `dtype`."""
+    """Takes fp32, and gives `dtype`.
 
-    def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype) -> None:
-        values, scales = quantise_rotated_weights(weight)
+    Without VNNI, a processor adds two products of bytes in 16 bits. Weights of 7 `bits` keep that from saturating.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype, bits: int) -> None:
+        values, scales = quantise_rotated_weights(weight, bits)
         packed = torch.ops.onednn.qlinear_prepack(values, [TYPICAL_TOKENS, weight.shape[1]])
         self.weight = packed, scales, torch.zeros(len(weight), dtype=torch.long)
         self.bias, self.dtype = bias.clone(), dtype

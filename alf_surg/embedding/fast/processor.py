@@ -1,4 +1,4 @@
-"""What this processor has instructions for. Emulated bf16 is slower than fp32, and emulated int8 is wrong."""
+"""What this processor has instructions for. Emulated bf16 is slower than fp32, and int8 without VNNI is wrong."""
 
 import os
 import platform
@@ -16,6 +16,12 @@ def has_bf16() -> bool:
     ceiling = (os.environ.get("ONEDNN_MAX_CPU_ISA") or os.environ.get("DNNL_MAX_CPU_ISA") or "ALL").upper()
     allowed = any(word in ceiling for word in ("ALL", "DEFAULT", "BF16", "FP16", "AMX", "AVX10"))
     return has_onednn() and allowed and torch.cpu._is_avx512_bf16_supported()
+
+
+def has_arm_bf16() -> bool:
+    """As on Graviton 3 and other Neoverse V or N2 cores, where torch's own layers use it."""
+    arm = platform.machine().lower() in ("aarch64", "arm64")
+    return arm and torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
 @cache
