@@ -175,7 +175,10 @@ class Procedure(_Record):
     def to_dict(self) -> dict[str, Any]:
         return {"format_version": self.format_version, **self.model_dump(mode="json", exclude_defaults=True)}
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def to_yaml(self) -> str:
         fields = self.to_dict()
         readable = "\x85" not in json.dumps(fields, ensure_ascii=False)  # unescaped, it would come back as a space
-        write_text(path, HEADER + yaml.safe_dump(fields, sort_keys=False, allow_unicode=readable, width=120))
+        return HEADER + yaml.safe_dump(fields, sort_keys=False, allow_unicode=readable, width=120)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_text(path, self.to_yaml())

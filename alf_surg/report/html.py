@@ -66,12 +66,17 @@ def mean_confidence(segments: Sequence[Segment]) -> float | None:
     return sum(confidence * duration for confidence, duration in rated) / seconds if seconds else None
 
 
-def outline(timeline: Timeline, duration: float) -> str:
-    """Confidence over time, as the points of a line in a box 100 by 100. Each column shows its lowest value."""
+def confidence_curve(timeline: Timeline, duration: float) -> list[float]:
+    """The lowest confidence in each of equal steps through a recording. A person's label counts as certain."""
     heights = np.full(COLUMNS, np.nan)
     for segment in timeline.detail or timeline.segments:
         first = int(segment.start / duration * COLUMNS)
         columns = slice(first, max(first + 1, round(segment.end / duration * COLUMNS)))
-        heights[columns] = np.fmin(heights[columns], np.nan if segment.confidence is None else segment.confidence)
-    places = np.linspace(0, 100, COLUMNS)
-    return " ".join(f"{x:.1f},{100 * (1 - y):.0f}" for x, y in zip(places, np.nan_to_num(heights), strict=True))
+        heights[columns] = np.fmin(heights[columns], 1.0 if segment.confidence is None else segment.confidence)
+    return np.nan_to_num(heights).round(2).tolist()
+
+
+def outline(timeline: Timeline, duration: float) -> str:
+    """Confidence over time, as the points of a line in a box 100 by 100."""
+    points = zip(np.linspace(0, 100, COLUMNS), confidence_curve(timeline, duration), strict=True)
+    return " ".join(f"{x:.1f},{100 * (1 - y):.0f}" for x, y in points)

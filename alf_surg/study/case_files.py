@@ -1,0 +1,88 @@
+"""One recording's files in a study: its CSV and exports, and what the store keeps about them."""
+
+import json
+from pathlib import Path
+
+from alf_surg.core.atomic import atomic_path
+from alf_surg.core.timeline import Segment
+from alf_surg.labels.write import EXPORTS, export
+from alf_surg.study.case import Case
+from alf_surg.study.history import Member
+from alf_surg.study.ownership import STORE, Receipts, content_of
+from alf_surg.study.result import Result
+
+
+class CaseFiles:
+    def __init__(self, study: Path, id: str, member: Member) -> None:
+        self.id, self.receipts, self._store = id, Receipts(study), study / STORE / "recordings" / id
+        self._base = f"{study}/{member.name}"
+        self._owners = [id, member.recording.fingerprint] if member.recording else [id]
+        self.result = self._store / "result.json"
+        self.page = Path(f"{self._base}.html")
+
+    def path(self, format: str) -> Path:
+        return Path(self._base + EXPORTS[format])
+
+    def formats(self) -> list[str]:
+        """The exports that follow the CSV, and last the CSV, which so vouches that they are up to date."""
+        return [*content_of(self._store / "exports.txt").decode().split(), "csv"]
+
+    def keep_exports(self, formats: list[str]) -> None:
+        if formats := [format for format in formats if format not in self.formats()]:
+            self._append("exports.txt", formats)
+
+    def stamp(self) -> list[tuple[int, ...]]:
+        """Changes whenever one of the files does."""
+        paths = [self.result, *map(self.path, self.formats())]
+        stats = (path.stat() if path.exists() else None for path in paths)
+        return [(stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) if stat else () for stat in stats]
+
+    def load(self) -> Result | None:
+        return Result.load(self.result) if self.result.exists() else None
+
+    def is_ours(self, path: Path) -> bool:
+        """A file that is missing or empty holds nobody's work either."""
+        content = content_of(path)
+        return not content or any(self.receipts.is_ours(content, owner) for owner in self._owners)
+
+    def shown(self) -> list[Segment]:
+        """Every guess that these files have ever held."""
+        lines = content_of(self._store / "shown.jsonl").splitlines()
+        return [Segment(*json.loads(line)) for line in lines if line.endswith(b"]")]
+
+    def note_shown(self, rows: list[Segment]) -> None:
+        seen = set(content_of(self._store / "shown.jsonl").decode().splitlines())
+        lines = (json.dumps([row.start, row.end, row.phase, row.confidence]) for row in rows)
+        self._append("shown.jsonl", [line for line in lines if line not in seen])
+
+    def set_aside(self, path: Path) -> None:
+        """Keep an edited file as it was saved, with any columns of its own, and allow it to be replaced."""
+        content, kept = path.read_bytes(), self._store / "edited"
+        with atomic_path(kept / f"{len(list(kept.glob('[0-9]*'))) + 1}{path.suffix}") as draft:
+            draft.write_bytes(content)
+        self.receipts.claim(content, self.id)
+
+    def write(self, case: Case) -> None:
+        """Bring the CSV and its exports up to date."""
+        if not (case.timeline.segments or case.timeline.excluded):
+            return self.delete()
+        formats = self.formats()
+        if content_of(self.path("csv")) != export(case.timeline, "csv").encode():
+            self.note_shown([row for row in case.timeline if row.confidence is not None])
+        elif len(formats) == 1:
+            return self.receipts.claim(content_of(self.path("csv")), self.id)
+        for format in formats:
+            self.receipts.write(self.path(format), export(case.timeline, format, case.recording), self.id)
+        return None
+
+    def delete(self) -> None:
+        """Remove the files that are ours. They can all be written again."""
+        for path in (*map(self.path, self.formats()), self.page):
+            if path.is_file() and self.is_ours(path):
+                path.unlink()
+
+    def _append(self, name: str, lines: list[str]) -> None:
+        """Each line starts a new one, so one that a crash cut short spoils no other."""
+        self._store.mkdir(parents=True, exist_ok=True)
+        with (self._store / name).open("a") as file:
+            file.write("".join(f"\n{line}" for line in lines))

@@ -1,0 +1,77 @@
+"""What a person meant by editing a result in a spreadsheet or an annotation tool."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from alf_surg.core.errors import FileError
+from alf_surg.core.procedure import Procedure, name_key
+from alf_surg.core.timeline import NOT_SURGERY, Segment
+from alf_surg.labels.bind import bind
+from alf_surg.labels.formats import read_file
+from alf_surg.labels.options import LabelOptions
+from alf_surg.labels.rows import Row, Sheet
+from alf_surg.study.case import Case
+from alf_surg.study.spans import Span, outside, paint, spans_of
+
+EXPORT_STEP = 0.021
+"""How far an export may move a time: half a frame of Label Studio's."""
+
+
+def strokes_in(path: Path, case: Case, shown: Sequence[Segment], procedure: Procedure | None) -> list[Span]:
+    """The labels that an edited file adds and takes away. `shown` holds every guess that the file has ever had.
+
+    So a file that lay open while the study moved on neither turns old guesses into labels nor removes newer labels.
+    """
+    sheets = read_file(path, LabelOptions())
+    rows = [row for sheet in sheets for row in sheet.rows]
+    own = [Segment(start, end, phase or "") for start, end, phase in spans_of(case.labels)]
+    known = [*shown, *own]
+    changed = [row._replace(video=case.name, confidence=None) for row in rows if not _is_among(row, known)]
+    said = _bound(replace(sheets[0], rows=changed), case, procedure) if changed else []
+    covered = paint([], [Span(row.start, row.end, row.phase) for row in rows if row.start < row.end])
+    erased = [Span(row.start, row.end, None) for row in outside(own, covered) if row.duration > EXPORT_STEP]
+    return [*erased, *_handed_over(said, case.timeline.segments, covered), *said]
+
+
+def _is_among(row: Row, known: Iterable[Segment]) -> bool:
+    return any(
+        _same(row.start, each.start, EXPORT_STEP)
+        and _same(row.end, each.end, EXPORT_STEP)
+        and name_key(row.phase) == name_key(each.phase)
+        and _same_confidence(row.confidence, each.confidence)
+        for each in known
+    )
+
+
+def _same(saved: float, written: float, step: float) -> bool:
+    """Whether a number is the one written, as a spreadsheet saves it when it shows fewer decimals."""
+    return abs(saved - written) <= max(step, 0.5 if saved == round(saved) else 0.05 if saved == round(saved, 1) else 0)
+
+
+def _same_confidence(saved: float | None, written: float | None) -> bool:
+    """Raising a confidence to 1 confirms its row, as clearing it does."""
+    return saved is written if saved is None or written is None else abs(saved - written) <= 0.0051
+
+
+def _bound(sheet: Sheet, case: Case, procedure: Procedure | None) -> list[Span]:
+    [bound] = bind([sheet], [case.recording] if case.recording else None, procedure, None).cases
+    if bound.errors:
+        raise FileError(bound.errors[0])
+    return spans_of(bound.timeline)
+
+
+def _handed_over(said: list[Span], before: Sequence[Segment], covered: list[Span]) -> Iterator[Span]:
+    """Shortening one row moves a boundary: the time set free goes to its neighbour, or at either end is not surgery."""
+    for position, row in enumerate(before):
+        for kept in (span for span in said if span.phase == row.phase):
+            if abs(kept.start - row.start) <= 0.5 and row.start < kept.end < row.end:
+                freed, neighbors = replace(row, start=kept.end), before[position + 1 : position + 2]
+            elif abs(kept.end - row.end) <= 0.5 and row.start < kept.start < row.end:
+                freed, neighbors = replace(row, end=kept.start), before[max(position - 1, 0) : position]
+            else:
+                continue
+            touching = [each.phase for each in neighbors if freed.end == each.start or freed.start == each.end]
+            is_free = sum(piece.duration for piece in outside([freed], covered)) > freed.duration - 1
+            if is_free and freed.duration > 0.5 and (touching or row.confidence is not None):
+                yield Span(freed.start, freed.end, touching[0] if touching else NOT_SURGERY)
