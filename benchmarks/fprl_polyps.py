@@ -1,25 +1,26 @@
 """Segmentation and detection on `polyps/`, from pre-trained and from random weights, against a constant guess.
 
-    ALF_SURG_DATA=... python benchmarks/fprl_polyps.py ENCODER OUT [--steps N]
+    ALF_SURG_DATA=... python benchmarks/fprl_polyps.py RUNS [--steps N]
 
-The guess is the centred ellipse, or the centred box, that scores best on the training pictures. Runs resume.
+RUNS is the folder of `fprl_learning.py train`. The guess is the centred ellipse, or the centred box, that scores best
+on the training pictures. Runs resume.
 """
 
 import argparse
-import os
-import time
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 from datasets import Dataset
+from seeds import DATA, SEEDS, print_row, side_by_side
 
-from alf_surg import finetune
+from alf_surg.api.finetune import finetune
 from alf_surg.data.polyps import load_box_folder, load_mask_folder
 from alf_surg.fprl.downstream.pictures import read_image
 from alf_surg.fprl.downstream.regions import Boxes, box_scores, dice
 
-POLYPS = Path(os.environ["ALF_SURG_DATA"], "polyps")
+POLYPS = DATA / "polyps"
+COLUMNS = ("dice", "f1", "map50", "map")
 SHAPES = list(product(np.arange(0.3, 0.95, 0.1), repeat=2))
 """Widths and heights, as shares of the picture."""
 
@@ -40,25 +41,33 @@ def central_box_scores(rows: Dataset, shapes: list) -> list[dict[str, float]]:
     return [box_scores(truths, [Boxes([(box * size).tolist()], [0], [1.0]) for size in sizes]) for box in boxes]
 
 
-def report(task: str, start: str, scores: dict[str, float], minutes: str = "") -> None:
-    print(f"| {task} | {start} | {', '.join(f'{name} {value:.1f}' for name, value in scores.items())} | {minutes} |")
+def constant_guess() -> list[float]:
+    scores = {}
+    for data, guess, key in (
+        (load_mask_folder(POLYPS), ellipse_scores, "dice"),
+        (load_box_folder(POLYPS), central_box_scores, "f1"),
+    ):
+        best = SHAPES[np.argmax([scores[key] for scores in guess(data["train"], SHAPES)])]
+        scores |= guess(data["test"], [best])[0]
+    return [scores[name] for name in COLUMNS]
+
+
+def finetuned(runs: Path, steps: int, start: str, seed: int, task: str) -> dict[str, float]:
+    out, encoder = runs / "polyps" / f"{task}-{start}-{seed}", runs / f"{start}-{seed}"
+    return finetune(task, POLYPS, out, encoder=encoder, steps=steps, seed=seed).scores
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("encoder", type=Path)
-    parser.add_argument("out", type=Path)
+    parser.add_argument("runs", type=Path)
     parser.add_argument("--steps", type=int, default=1000)
     options = parser.parse_args()
 
-    print("| task | start | scores | CPU minutes |\n|---|---|---|---|")
-    for task, data, guess, key in (
-        ("segmentation", load_mask_folder(POLYPS), ellipse_scores, "dice"),
-        ("detection", load_box_folder(POLYPS), central_box_scores, "f1"),
-    ):
-        best = SHAPES[np.argmax([scores[key] for scores in guess(data["train"], SHAPES)])]
-        report(task, "constant guess", *guess(data["test"], [best]))
-        for start, weights in {"random": {"size": "tiny"}, "pre-trained": {"encoder": options.encoder}}.items():
-            began = time.process_time()
-            scores = finetune(task, POLYPS, options.out / f"{task}-{start}", steps=options.steps, **weights).scores
-            report(task, start, scores, f"{(time.process_time() - began) / 60:.1f}")
+    starts = ("untrained", "fprl")
+    jobs = product([options.runs], [options.steps], starts, SEEDS, ("segmentation", "detection"))
+    scores = iter(side_by_side(finetuned, jobs))
+    print(f"| start | {' | '.join(COLUMNS)} |")
+    for start in starts:
+        both_tasks = [next(scores) | next(scores) for _ in SEEDS]
+        print_row(start, [[row[name] for name in COLUMNS] for row in both_tasks])
+    print_row("constant guess", [constant_guess()])

@@ -6,7 +6,6 @@
 """
 
 import argparse
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -21,7 +20,7 @@ from torch import Tensor, nn
 from transformers import MambaConfig
 from transformers.models.mamba import modeling_mamba
 
-from alf_surg.fprl.pretraining import new_student
+from alf_surg.fprl.encoders import new_student
 from alf_surg.functional import selective_scan
 from alf_surg.models.fprl.objective import FprlForPreTraining, Objective
 from alf_surg.nn import MambaMixer
@@ -101,7 +100,7 @@ def scanning_with(name: str) -> Iterator[None]:
         yield
 
 
-def compare_steps(batch: int) -> None:
+def step_milliseconds(batch: int) -> float:
     """The student's side of a step, without reading video or running the teacher."""
     model = FprlForPreTraining(new_student("small", 0), Objective(), WIDTH).to(DEVICE).train()
     views = torch.randn(3, batch, 2, 3, 224, 224, device=DEVICE)
@@ -115,11 +114,15 @@ def compare_steps(batch: int) -> None:
         optimizer.step()
         optimizer.zero_grad()
 
+    step()
+    return milliseconds(step)
+
+
+def compare_steps(batch: int) -> None:
     print("| scan | a step, ms |\n|---|---|")
     for name in ["triton" if DEVICE.type == "cuda" else "numba", "plain", *["mamba-ssm"] * HAS_MAMBA_SSM]:
         with scanning_with(name):
-            step()
-            print(f"| {name} | {milliseconds(step):.0f} |")
+            print(f"| {name} | {step_milliseconds(batch):.0f} |")
 
 
 if __name__ == "__main__":
@@ -129,5 +132,4 @@ if __name__ == "__main__":
     parser.add_argument("--step", action="store_true")
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
-    os.environ.setdefault("ALF_SURG_CUDA_SCAN", "triton")
     (compare_steps if options.step else compare_mixers)(options.batch)

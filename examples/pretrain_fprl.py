@@ -1,6 +1,6 @@
 """Pre-train FPRL on many GPUs or machines, which share the folder `--out`.
 
-    accelerate launch examples/pretrain_fprl.py videos/ --out encoder --size small --workers 8
+    accelerate launch examples/pretrain_fprl.py videos/ --out encoder --size small
 
 It takes the options of `alf-surg pretrain`. Each process draws its own windows, and gradients are averaged in every
 module. Run the same line again to resume.

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from alf_surg.cli import console
 from alf_surg.cli import training_options as shared
 
 
 def finetune(
+    context: Context,
     task: Annotated[str, Argument(help="classification, segmentation, detection or phases.")],
     data: Annotated[Path, Argument(help="The data set's folder or, with --model, videos or pictures to predict.")],
     out: shared.Out,
@@ -24,7 +25,7 @@ def finetune(
     input_size: Annotated[int | None, Option(min=1, help="The side of the pictures that the model sees.")] = None,
     precision: shared.Precision = "auto",
     seed: shared.Seed = 0,
-    workers: shared.Workers = 0,
+    workers: shared.Workers = None,
     save_every: shared.SaveEvery = None,
     tracker: shared.Tracker = None,
     motion_probe: Annotated[
@@ -41,27 +42,8 @@ def finetune(
         console.out.print(f"Wrote the predictions to {out}.")
         return
     with console.progress_bars() as progress:
-        _, scores = api.finetune(
-            task,
-            data,
-            out,
-            encoder=encoder,
-            size=size,
-            protocol=protocol,
-            steps=steps,
-            batch_size=batch_size,
-            accumulate=accumulate,
-            learning_rate=learning_rate,
-            input_size=input_size,
-            precision=precision,
-            seed=seed,
-            workers=workers,
-            save_every=save_every,
-            tracker=tracker,
-            motion_probe=motion_probe,
-            overwrite=overwrite,
-            progress=progress,
-        )
+        options = {name: value for name, value in context.params.items() if name != "model"}
+        _, scores = api.finetune(**options, progress=progress)
     if process_place()[0] > 0:
         return
     for name, value in scores.items():

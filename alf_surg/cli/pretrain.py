@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from alf_surg.cli import console
 from alf_surg.cli import training_options as shared
 
 
 def pretrain(
+    context: Context,
     videos: Annotated[list[Path], Argument(help="Video files, or folders of videos or frames. No labels.")],
     out: shared.Out,
     size: Annotated[str | None, Option(help="small or tiny.", show_default="small on a GPU, else tiny")] = None,
@@ -23,7 +24,8 @@ def pretrain(
     learning_rate: shared.LearningRate = None,
     precision: shared.Precision = "auto",
     seed: shared.Seed = 0,
-    workers: shared.Workers = 0,
+    workers: shared.Workers = None,
+    cache_gb: Annotated[float, Option(min=0, help="The most that small frames may take in the cache.")] = 20,
     save_every: shared.SaveEvery = None,
     tracker: shared.Tracker = None,
     figure: Annotated[
@@ -36,25 +38,7 @@ def pretrain(
     from alf_surg.embedding.sharing import process_place
 
     with console.progress_bars() as progress:
-        student = api.pretrain(
-            videos,
-            out,
-            size=size,
-            teacher=teacher,
-            steps=steps,
-            preset=preset,
-            batch_size=batch_size,
-            accumulate=accumulate,
-            learning_rate=learning_rate,
-            precision=precision,
-            seed=seed,
-            workers=workers,
-            save_every=save_every,
-            tracker=tracker,
-            figure=figure,
-            overwrite=overwrite,
-            progress=progress,
-        )
-    if process_place()[0] > 0:
-        return
-    console.out.print(f"Wrote {out} after {student.config.history['steps']} steps. Give it to `fit` as --backbone.")
+        student = api.pretrain(**context.params, progress=progress)
+    if process_place()[0] == 0:
+        steps = student.config.history["steps"]
+        console.out.print(f"Wrote {out} after {steps} steps. Give it to `fit` as --backbone.")

@@ -1,6 +1,7 @@
 """The errors and the one warning that users are meant to see."""
 
 import warnings
+from collections.abc import Collection
 
 
 class AlfSurgError(Exception):
@@ -13,6 +14,11 @@ class FileError(AlfSurgError):
 
 class AlfSurgWarning(UserWarning):
     """Something was trimmed or left out, and the work went on."""
+
+
+def require_choice(kind: str, name: str, known: Collection[str]) -> None:
+    if name not in known:
+        raise AlfSurgError(f"{name}: no such {kind}. Choose from {', '.join(known) or 'none'}.")
 
 
 def warn(message: str) -> None:

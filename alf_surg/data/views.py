@@ -14,7 +14,6 @@ MIN_WINDOW = 8
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom, as shares of a picture."""
-WHOLE: Box = (0, 0, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,11 @@ class Sampling:
     short_side: int = 256
     square_crops: bool = True
     """If false, crops keep the picture's shape and are squashed, as a backbone's input is."""
+
+    @property
+    def frame_size(self) -> tuple[int, int]:
+        """The width and height that every frame is stretched to, so that a batch can be cropped at once."""
+        return self.short_side * 7 // 4 if self.square_crops else self.short_side, self.short_side
 
 
 def view_offsets(window: int, frames_per_view: int, generator: np.random.Generator) -> list[int]:

@@ -10,7 +10,7 @@ from transformers.utils import ModelOutput
 
 from alf_surg.fprl.base import FprlPreTrainedModel, registered
 from alf_surg.functional.patches import Pixels, Tokens, resize_grid, sinusoid
-from alf_surg.models.fprl.configuration import EndoMambaConfig, MambaEncoderConfig, VideoMambaConfig
+from alf_surg.models.fprl.configuration import EndoMambaConfig, MambaEncoderConfig, VideoMambaConfig, size_config
 from alf_surg.nn.fprl import PatchEmbedding
 from alf_surg.nn.mamba import BidirectionalMambaMixer, MambaBlock, MambaMixer, MixerState
 
@@ -131,3 +131,9 @@ class VideoMambaModel(MambaEncoder):
             tokens, _ = layer(tokens)
         encoded = self.norm_f(tokens)[:, 1:].reshape(patches.shape)
         return EncoderOutput(last_hidden_state=encoded, pooler_output=encoded.mean(2))
+
+
+def new_student(size: str, seed: int) -> EndoMambaModel:
+    """The random weights that a run of this seed starts from."""
+    torch.manual_seed(seed)
+    return EndoMambaModel(size_config(size))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.errors import require_choice
 from alf_surg.data.views import Sampling
 from alf_surg.models.fprl.objective import Objective
 from alf_surg.training.loop import Recipe
@@ -64,6 +64,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "paper-losses": {"contrast": 1.0, "visible": 0.0, "agreement": 20.0},
     "released-losses": {"contrast": 0.05, "visible": 1.0, "agreement": 20.0},
     "random-masking": {"adaptive_masking": False},
+    "top-k": {"top_k": True},
     "no-teacher-prior": {"alpha": 0.0},
     **{f"mask-{percent}": {"mask_ratio": percent / 100} for percent in (50, 70, 75, 80, 85, 90, 95)},
     **{f"decoder-{depth}": {"decoder_depth": depth} for depth in (1, 2, 4, 6, 8)},
@@ -73,11 +74,9 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 def plan_for(size: str, preset: str = "fprl") -> Plan:
     """`preset` may join several with `+`, as in `random-masking+mask-75`."""
-    if size not in PLANS:
-        raise AlfSurgError(f"{size}: no such size. Choose from {', '.join(PLANS)}.")
+    require_choice("size", size, PLANS)
     objective = PLANS[size].objective
     for name in preset.split("+"):
-        if name not in PRESETS:
-            raise AlfSurgError(f"{name}: no such preset. Choose from {', '.join(PRESETS)}.")
+        require_choice("preset", name, PRESETS)
         objective = replace(objective, **PRESETS[name])
     return replace(PLANS[size], objective=objective)

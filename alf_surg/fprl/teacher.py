@@ -13,6 +13,7 @@ from alf_surg.backbones.load import load_backbone
 from alf_surg.backbones.local import content_hash
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.pin import BackbonePin
+from alf_surg.embedding.threads import single_threaded_pool
 from alf_surg.fprl.base import Source
 from alf_surg.fprl.conversion import convert_checkpoint
 from alf_surg.fprl.encoders import MambaEncoder
@@ -21,7 +22,7 @@ from alf_surg.functional.patches import IMAGENET_MEAN, IMAGENET_STD, Tokens, cro
 MEMORY = 1_000_000_000
 """Bytes of tokens that one process may remember."""
 
-Pictures = UInt8[Tensor, "batch frames 3 size size"]
+Pictures = UInt8[Tensor, "batch frames 3 height width"]
 
 
 class Teacher(NamedTuple):
@@ -35,10 +36,6 @@ class Teacher(NamedTuple):
         return self.model.config.hidden_size
 
     @property
-    def patch_size(self) -> int:
-        return self.model.config.patch_size
-
-    @property
     def is_vit(self) -> bool:
         return not isinstance(self.model, MambaEncoder)
 
@@ -46,7 +43,8 @@ class Teacher(NamedTuple):
     def look(self, pictures: Pictures, grid: int) -> Tokens:
         """The pictures are resized so that the teacher cuts them into `grid` by `grid` patches."""
         pixels = normalise(pictures.flatten(0, 1), self.mean, self.std)
-        pixels = interpolate(pixels, grid * self.patch_size, mode="bilinear", antialias=True).to(self.model.dtype)
+        side = grid * self.model.config.patch_size
+        pixels = interpolate(pixels, side, mode="bilinear", antialias=True).to(self.model.dtype)
         if not self.is_vit:
             return self.model(pixels.unflatten(0, pictures.shape[:2])).last_hidden_state.float()
         asks = "interpolate_pos_encoding" in inspect.signature(self.model.forward).parameters
@@ -63,19 +61,20 @@ class RememberingTeacher:
     def __init__(self, teacher: Teacher, grid: int) -> None:
         self.teacher, self.grid = teacher, grid
         self._seen: dict[tuple[int, ...], Tensor] = {}
+        self._pool = single_threaded_pool(torch.get_num_threads() if teacher.model.device.type == "cpu" else 1)
 
     def look(
         self, whole: Pictures, frames: Int[Tensor, "batch frames 2"], boxes: Float[Tensor, "batch 4"], grid: int
     ) -> Tokens:
         """`frames` identifies each picture by its video's number and its own."""
-        pairs = zip(whole.flatten(0, 1), frames.flatten(0, 1).tolist(), strict=True)
-        tokens = torch.stack([self._recall(picture, tuple(key)) for picture, key in pairs]).float()
+        keys = map(tuple, frames.flatten(0, 1).tolist())
+        tokens = torch.stack(list(self._pool.map(self._recall, whole.flatten(0, 1), keys))).float()
         return crop_grid(tokens, boxes.repeat_interleave(whole.shape[1], 0), grid).unflatten(0, whole.shape[:2])
 
     def _recall(self, picture: Tensor, key: tuple[int, ...]) -> Tensor:
         if key in self._seen:
             return self._seen[key]
-        # One picture at a time, so that its tokens do not depend on what was remembered already.
+        # One picture at a time, so that its tokens do not depend on what was remembered, or on the cores.
         tokens = self.teacher.look(picture[None, None], self.grid)[0, 0].bfloat16()
         if len(self._seen) * tokens.nbytes < MEMORY:
             self._seen[key] = tokens

@@ -22,8 +22,8 @@ def normalise(
     std: tuple[float, ...] = IMAGENET_STD,
 ) -> Float[Tensor, "*batch 3 height width"]:
     """RGB bytes as an encoder's `pixel_values`."""
-    centre, spread = 255 * torch.tensor([mean, std], device=pictures.device)[..., None, None]
-    return pictures.float().sub_(centre).div_(spread)
+    center, spread = 255 * torch.tensor([mean, std], device=pictures.device)[..., None, None]
+    return pictures.float().sub_(center).div_(spread)
 
 
 def to_patches(pictures: Float[Tensor, "*batch 3 height width"], size: int) -> Float[Tensor, "*batch patches 3 area"]:
@@ -57,16 +57,25 @@ def resize_grid(
     return interpolate(to_map(tokens), (rows, columns), mode="bicubic").flatten(2).mT
 
 
+def crop(
+    pictures: UInt8[Tensor, "batch frames 3 height width"], boxes: Float[Tensor, "batch 4"], size: int
+) -> UInt8[Tensor, "batch frames 3 size size"]:
+    """What lies inside each clip's box, which is left, top, right and bottom in 0..1."""
+    return _resample(pictures.flatten(1, 2).float(), boxes, size).unflatten(1, (-1, 3)).round_().byte()
+
+
 def crop_grid(
     tokens: Float[Tensor, "batch patches dim"], boxes: Float[Tensor, "batch 4"], rows: int
 ) -> Float[Tensor, "batch cells dim"]:
-    """A `rows` by `rows` grid of the tokens inside boxes, given as left, top, right and bottom in 0..1."""
-    centres = (torch.arange(rows, device=boxes.device) + 0.5) / rows
-    cells = torch.stack(torch.meshgrid(centres, centres, indexing="xy"), dim=-1)
+    """`crop` for a square grid of tokens."""
+    return _resample(to_map(tokens), boxes, rows).flatten(2).mT
+
+
+def _resample(maps: Tensor, boxes: Tensor, size: int) -> Tensor:
+    centers = (torch.arange(size, device=boxes.device) + 0.5) / size
+    cells = torch.stack(torch.meshgrid(centers, centers, indexing="xy"), dim=-1)
     points = torch.lerp(boxes[:, None, None, :2], boxes[:, None, None, 2:], cells)
-    outermost = 1 - 1 / math.isqrt(tokens.shape[1])  # the centre of an edge token, on grid_sample's scale of -1 to 1
-    points = (2 * points - 1).clamp(-outermost, outermost)
-    return grid_sample(to_map(tokens), points, align_corners=False).flatten(2).mT
+    return grid_sample(maps, 2 * points - 1, padding_mode="border", align_corners=False)
 
 
 def sinusoid(first: int, count: int, dim: int) -> Float[Tensor, "count dim"]:

@@ -42,12 +42,14 @@ class PatchEmbedding(nn.Module):
 class AdaptiveMasking(nn.Module):
     """TPAM. A small scorer reads each frame, and its map is fused with the teacher's by a share `alpha`.
 
-    Top-K passes no gradient, so in training the visible patches are drawn, and `sampling_loss` teaches the scorer.
+    `sampling_loss` teaches the scorer, so in training the visible patches are drawn, unless `top_k` is set.
     """
 
-    def __init__(self, patches: int, patch_size: int, width: int, heads: int, ratio: float, alpha: float) -> None:
+    def __init__(
+        self, patches: int, patch_size: int, width: int, heads: int, ratio: float, alpha: float, top_k: bool = False
+    ) -> None:
         super().__init__()
-        self.ratio, self.alpha = ratio, alpha
+        self.ratio, self.alpha, self.top_k = ratio, alpha, top_k
         self.patch_embed = PatchEmbedding(patch_size, width)
         self.pos_embed = nn.Parameter(torch.zeros(patches, width))
         self.block = transformer(width, heads, depth=1, dropout=0.1)
@@ -58,7 +60,8 @@ class AdaptiveMasking(nn.Module):
     ) -> Mask:
         tokens = self.patch_embed(pixels).flatten(0, 1) + self.pos_embed
         logits = self.logit(self.block(tokens)).reshape(teacher.shape[:-1])
-        return choose_mask(fuse_saliency(teacher_prior(teacher), logits, self.alpha), self.ratio, sample=self.training)
+        saliency = fuse_saliency(teacher_prior(teacher), logits, self.alpha)
+        return choose_mask(saliency, self.ratio, sample=self.training and not self.top_k)
 
 
 class RandomMasking(nn.Module):

@@ -19,7 +19,6 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.models.files import saving
 
 FORMAT_VERSION = 1
-FILE_NAME = "checkpoint.safetensors"
 MIN_PAUSE = 10.0
 """Seconds between two saves."""
 SAVING_SHARE = 0.02
@@ -56,8 +55,8 @@ class Checkpoint:
     """If false, a file that is there already is passed over, and replaced at the first save."""
     _next_save: float = field(default_factory=lambda: time.monotonic() + MIN_PAUSE, init=False)
 
-    def is_due(self, step: int) -> bool:
-        return step % self.every == 0 if self.every else time.monotonic() >= self._next_save
+    def is_due(self, step: int, last: int) -> bool:
+        return step == last or (step % self.every == 0 if self.every else time.monotonic() >= self._next_save)
 
     def save(self, state: RunState) -> None:
         began = time.monotonic()

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.progress import Progress, silent
 from alf_surg.training.checkpoint import Checkpoint, History, RunState
-from alf_surg.training.workers import in_workers
+from alf_surg.training.workers import in_workers, sparing_cores
 
 Batch = Mapping[str, Any]
 Batches = Callable[[int], Batch]
@@ -75,25 +75,26 @@ def train(
     if checkpoint:
         _resume(checkpoint, state, recipe, accelerator)
     numbers = range(state.step * recipe.accumulate, recipe.steps * recipe.accumulate)
-    read = in_workers(batches, numbers, workers, pin_memory=torch.cuda.is_available())
-    inputs = (to_inputs(send_to_device(batch, accelerator.device)) for batch in read)
-    for step in range(state.step, recipe.steps):
-        if recipe.seed is not None:
-            torch.manual_seed(np.random.default_rng([recipe.seed, step, accelerator.process_index]).integers(2**62))
-        losses = _accumulate(prepared, inputs, recipe, accelerator, shared)
-        if not math.isfinite(losses["loss"]):
-            raise AlfSurgError(f"{task} diverged at step {step + 1}. Try a lower learning rate, or fp32.")
-        for group in state.optimizer.param_groups:
-            group["lr"] = recipe.rate_at(step)
-        state.optimizer.step()
-        state.optimizer.zero_grad()
-        after_step()
-        for name, value in losses.items():
-            state.history.setdefault(name, []).append(value)
-        accelerator.log({**losses, "learning_rate": recipe.rate_at(step)}, step=state.step)
-        if checkpoint and accelerator.is_main_process and (state.step == recipe.steps or checkpoint.is_due(state.step)):
-            checkpoint.save(state)
-        progress(task, state.step, recipe.steps)
+    read = in_workers(batches, numbers, workers, pin_memory=accelerator.device.type == "cuda")
+    inputs = (to_inputs(send_to_device(batch, accelerator.device, non_blocking=True)) for batch in read)
+    with sparing_cores(model):
+        for step in range(state.step, recipe.steps):
+            if recipe.seed is not None:
+                torch.manual_seed(np.random.default_rng([recipe.seed, step, accelerator.process_index]).integers(2**62))
+            losses = _accumulate(prepared, inputs, recipe, accelerator, shared)
+            if not math.isfinite(losses["loss"]):
+                raise AlfSurgError(f"{task} diverged at step {step + 1}. Try a lower learning rate, or fp32.")
+            for group in state.optimizer.param_groups:
+                group["lr"] = recipe.rate_at(step)
+            state.optimizer.step()
+            state.optimizer.zero_grad()
+            after_step()
+            for name, value in losses.items():
+                state.history.setdefault(name, []).append(value)
+            accelerator.log({**losses, "learning_rate": recipe.rate_at(step)}, step=state.step)
+            if checkpoint and accelerator.is_main_process and checkpoint.is_due(state.step, recipe.steps):
+                checkpoint.save(state)
+            progress(task, state.step, recipe.steps)
     accelerator.unwrap_model(prepared, keep_fp32_wrapper=False).to(home).eval()
     return state.history
 

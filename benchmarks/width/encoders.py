@@ -6,7 +6,7 @@ from functools import partial
 import torch
 
 import alf_surg
-from alf_surg.fprl.pretraining import new_student
+from alf_surg.fprl.encoders import new_student
 from alf_surg.models.fprl.configuration import VideoMambaConfig
 from benchmarks.width.inputs import Inputs
 from benchmarks.width.sizes import LONG, PAIR, SHORT, USUAL, Size

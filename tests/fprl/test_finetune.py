@@ -42,14 +42,26 @@ def test_classification_learns_and_predicts(cli, encoder, tmp_path):
     assert [row["label"] for row in table(tmp_path / "classes.csv")] == ["0", "1"] * 4
 
 
-def test_phases_run_on_cholec80_and_give_timelines(cli, encoder, tmp_path):
-    truth = write_corpus("cholec80", tmp_path / "data", train=1, seconds=2)
-    finished = cli(
-        "finetune", "phases", tmp_path / "data", "--encoder", encoder, "--out", tmp_path / "out", "--steps", 2
-    )
-    assert finished.status == 0 and "accuracy" in finished.out
+def test_phases_are_learnt_from_cholec80_and_give_timelines(cli, encoder, tmp_path):
+    truth = write_corpus("cholec80", tmp_path / "data", train=1, seconds=4)
+    options = [
+        "--encoder",
+        encoder,
+        "--out",
+        tmp_path / "out",
+        "--steps",
+        40,
+        "--input-size",
+        4,
+        "--learning-rate",
+        0.01,
+    ]
+    printed = dict(line.split()[:2] for line in cli("finetune", "phases", tmp_path / "data", *options).out.splitlines())
     [(name, result)] = read_labels(tmp_path / "out/test/sound").items()
     assert name == "video49" and result.end == pytest.approx(truth[name].end)
+    found, wanted = (one.indices_at(range(truth[name].end), truth[name].phases) for one in (result, truth[name]))
+    assert float(printed["accuracy"]) == pytest.approx(100 * (found == wanted).mean(), abs=0.05)
+    assert float(printed["accuracy"]) > 70  # chance is 14
     video = next((tmp_path / "data").rglob("video49.mp4"))
     assert cli("finetune", "phases", video, "--model", tmp_path / "out", "--out", tmp_path / "new").status == 0
     assert table(tmp_path / "new/video49.csv") == table(tmp_path / "out/test/sound/video49.csv")

@@ -60,6 +60,18 @@ def test_an_interrupted_run_resumes_exactly_with_or_without_workers(tmp_path):
     torch.testing.assert_close(resumed.state_dict(), straight.state_dict(), rtol=0, atol=0)
 
 
+@pytest.mark.parametrize(("ballast", "threads"), [(0, 1), (3_000_000, 4)])
+def test_training_leaves_cores_to_other_programs(ballast, threads):
+    model, seen, usual = Regression(), [], torch.get_num_threads()
+    model.ballast = torch.nn.Parameter(torch.zeros(ballast), requires_grad=False)
+    torch.set_num_threads(8)
+    try:
+        train(model, batch, replace(RECIPE, steps=1), after_step=lambda: seen.append(torch.get_num_threads()))
+        assert (seen, torch.get_num_threads()) == ([threads], 8)
+    finally:
+        torch.set_num_threads(usual)
+
+
 def test_divergence_stops_the_run_and_spares_the_checkpoint(tmp_path):
     checkpoint, model = Checkpoint(tmp_path / "state", {}, every=1), Regression()
     with pytest.raises(AlfSurgError, match="diverged at step 3"):

@@ -7,13 +7,14 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from alf_surg.data.views import CROP_PLACES, CROP_SIZES, MIN_WINDOW, crop_box, view_offsets
 from alf_surg.fprl.presets import PLANS, PRESETS, plan_for
 from alf_surg.functional.fprl.context import attention_pool, contrastive_loss
 from alf_surg.functional.fprl.masking import choose_mask, sampling_loss, visible_count
 from alf_surg.functional.fprl.reconstruction import pixel_targets, restore_pixels
-from alf_surg.functional.patches import crop_grid, from_patches, take, to_patches
+from alf_surg.functional.patches import crop, crop_grid, from_patches, take, to_patches
 from alf_surg.models.fprl.objective import FprlForPreTraining
 from alf_surg.nn import AdaptiveMasking
 from tests.fprl.test_encoders import student
@@ -84,6 +85,13 @@ def test_pixel_targets_are_standardised_by_patch_and_colour():
 def test_cropping_tokens_picks_those_under_the_box():
     tokens = torch.arange(16.0).view(1, 16, 1)
     assert crop_grid(tokens, torch.tensor([[0.5, 0.25, 1, 0.75]]), 2).flatten().tolist() == [6, 7, 10, 11]
+
+
+def test_cropping_pictures_agrees_with_pillow():
+    pictures, box = torch.randint(256, (1, 2, 3, 20, 36), dtype=torch.uint8), (0.25, 0.1, 0.75, 1.0)
+    image = Image.fromarray(pictures[0, 1].permute(1, 2, 0).numpy())
+    wanted = np.asarray(image.resize((24, 24), Image.Resampling.BILINEAR, (9, 2, 27, 20)), int)
+    assert np.abs(crop(pictures, torch.tensor([box]), 24)[0, 1].permute(1, 2, 0).numpy() - wanted).max() <= 1
 
 
 def test_pooling_and_contrast_by_hand():

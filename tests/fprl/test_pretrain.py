@@ -16,13 +16,9 @@ from PIL import Image
 from safetensors.torch import load_file
 
 from alf_surg import EndoMambaModel, VideoMambaModel, fit, pretrain, recognize
-from alf_surg.core.errors import AlfSurgWarning
-from alf_surg.data.views import Sampling
 from alf_surg.embedding.embedder import Embedder
-from alf_surg.fprl.footage import Footage, ViewBatches
 from alf_surg.fprl.teacher import load_teacher
 from alf_surg.models.fprl.configuration import VideoMambaConfig
-from alf_surg.video.find import find_recordings
 from alf_surg.video.write import write_video
 from tests.fprl.test_encoders import SIZES
 
@@ -77,6 +73,18 @@ def test_a_killed_run_resumes_to_the_same_weights(cli, words, trained, tmp_path)
         assert (tmp_path / name).read_bytes() == (trained[0] / name).read_bytes()
 
 
+def test_neither_cores_nor_workers_nor_the_cache_change_the_weights(videos, teacher, trained, tmp_path, monkeypatch):
+    monkeypatch.setenv("ALF_SURG_CACHE", str(tmp_path / "cache"))
+    usual = torch.get_num_threads()
+    torch.set_num_threads(4)
+    try:
+        pretrain(videos, tmp_path, size="tiny", teacher=teacher, batch_size=2, steps=STEPS, workers=0, cache_gb=0)
+    finally:
+        torch.set_num_threads(usual)
+    assert (tmp_path / "model.safetensors").read_bytes() == (trained[0] / "model.safetensors").read_bytes()
+    assert not list((tmp_path / "cache").rglob("*.safetensors"))
+
+
 def test_two_processes_hold_the_same_parameters_in_every_module(words, tmp_path):
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
     script = ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", Path(__file__).with_name("two_processes.py")]
@@ -108,26 +116,6 @@ def test_frame_folders_bf16_and_the_figure(cli, teacher, tmp_path):
         == 0
     )
     assert Image.open(tmp_path / "masks.png").width > 500
-
-
-def test_kept_frames_are_those_that_are_read_on_demand(videos):
-    footage = Footage(find_recordings(videos), 32)
-    on_demand = [footage.read(video, [0, 7, 19]) for video in (0, 1)]
-    footage.keep_if_read_often([1000, 1000])
-    assert sorted(footage.lengths) == [20, 60] and on_demand[0][0] != on_demand[0][1]
-    assert [footage.read(video, [0, 7, 19]) for video in (0, 1)] == on_demand
-
-
-def test_a_damaged_recording_is_passed_over(videos, tmp_path):
-    (tmp_path / "frames").mkdir()
-    for number in range(9):
-        Image.new("RGB", (40, 30), "red").save(tmp_path / f"frames/{number}.png")
-    footage = Footage(find_recordings([videos, f"{tmp_path}/frames@1fps"]), 32)
-    for frame in (tmp_path / "frames").iterdir():
-        frame.write_bytes(b"cut short")
-    footage.keep_if_read_often([1000] * 3)
-    with pytest.warns(AlfSurgWarning, match="Another window"):
-        assert ViewBatches(footage, Sampling(), 16, 8, (0,))(0)["past"].shape == (8, 2, 3, 16, 16)
 
 
 def test_it_serves_as_a_backbone_frame_by_frame(trained, sample):

@@ -18,7 +18,7 @@ from tests.fprl.layouts import HEIGHT, WIDTH, scene
 def test_overlap_by_hand():
     first, second = torch.tensor([[0.0, 0, 2, 2], [1, 1, 3, 3]])
     assert overlap(first, second).item() == pytest.approx(1 / 7)
-    assert overlap(first, second, generalised=True).item() == pytest.approx(1 / 7 - 2 / 9)
+    assert overlap(first, second, generalized=True).item() == pytest.approx(1 / 7 - 2 / 9)
 
 
 def test_suppression_is_opencvs():

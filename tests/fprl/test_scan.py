@@ -10,11 +10,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.errors import AlfSurgError, AlfSurgWarning
 from alf_surg.functional import selective_scan
-from alf_surg.functional.scan import cpu
-
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+from alf_surg.functional.scan import cpu, selective
 
 
 def inputs(batch, length, channels, states, device="cpu"):
@@ -56,7 +54,16 @@ def run_triton(script, **settings):
 
 
 def test_triton_matches_in_the_interpreter():
+    """Triton 3.6 makes a loop's bound with `int(array)`, which NumPy 2.5 refuses. The script mends that first."""
     script = """
+from triton.runtime import interpreter
+patch = interpreter._patch_lang_tensor
+def mended(tensor, *rest):
+    patch(tensor, *rest)
+    tensor.__index__ = lambda self: self.handle.data.item()
+interpreter._patch_lang_tensor = mended
+
+from tests.fprl.test_scan import assert_matches_plain, inputs, torch
 torch.manual_seed(0)
 for shape in (2, 19, 40, 5), (1, 16, 32, 16), (1, 1, 1, 1):
     assert_matches_plain("triton", inputs(*shape))
@@ -79,22 +86,19 @@ for kernel in gpu._forward, gpu._backward:
     run_triton(script, interpret=0, cache_dir=tmp_path)
 
 
-@needs_gpu
-@pytest.mark.parametrize("shape", [(4, 392, 768, 16), (8, 19, 768, 16), (2, 33, 40, 5), (1, 1, 1, 1)])
-def test_triton_matches_on_a_gpu(shape):
-    assert_matches_plain("triton", inputs(*shape, device="cuda"))
+def test_a_kernel_is_checked_before_it_is_trusted(monkeypatch):
+    works, device, randomness = selective.works.__wrapped__, torch.device("cpu"), torch.get_rng_state()
+    with torch.inference_mode():
+        assert works("numba", device) and torch.equal(torch.get_rng_state(), randomness)
 
+    def slightly_wrong(*tensors, backward=cpu.KERNELS.backward):
+        backward(*tensors)
+        tensors[-1].mul_(1.01)
 
-@needs_gpu
-def test_a_mixer_on_a_gpu_matches_the_cpu(monkeypatch):
-    from alf_surg.nn import BidirectionalMambaMixer
-
-    monkeypatch.setenv("ALF_SURG_CUDA_SCAN", "triton")
-    mixer, tokens = BidirectionalMambaMixer(384), torch.randn(2, 196, 384)
-    wanted = mixer(tokens)
-    with torch.autocast("cuda", torch.bfloat16):
-        found = mixer.cuda()(tokens.cuda())
-    torch.testing.assert_close(found.float().cpu(), wanted, rtol=3e-2, atol=2e-2)
+    for broken in (slightly_wrong, None):
+        monkeypatch.setattr(cpu, "KERNELS", cpu.KERNELS._replace(backward=broken))
+        with pytest.warns(AlfSurgWarning, match="does not work here"):
+            assert not works("numba", device)
 
 
 def test_threads_change_no_bit(monkeypatch):

@@ -11,11 +11,12 @@ from alf_surg.fprl.pretraining import PreTraining
 train = PreTraining.train
 
 
-def train_and_save(run, checkpoint, *arguments):
-    history = train(run, checkpoint, *arguments)
-    held = run.model.state_dict() | {"first batch": run.batches(0)["current"].contiguous()}
-    save_file(held, checkpoint.path.parents[1] / f"process{os.environ['RANK']}.safetensors")
-    return history
+def train_and_save(training, progress):
+    to_inputs, batches = training.to_inputs, []
+    training.to_inputs = lambda batch: batches.append(batch["pictures"].clone()) or to_inputs(batch)
+    train(training, progress)
+    held = training.model.state_dict() | {"first batch": batches[0]}
+    save_file(held, training.run.out.parent / f"process{os.environ['RANK']}.safetensors")
 
 
 PreTraining.train = train_and_save

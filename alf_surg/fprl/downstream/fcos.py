@@ -14,7 +14,7 @@ from alf_surg.functional.patches import to_map
 
 BACKGROUND = -1
 """The label of a point that no box claims, and of a box that only pads a batch."""
-CENTRE_RADIUS = 1.5
+CENTER_RADIUS = 1.5
 REACH = (4, 8)
 """A level takes the boxes whose farthest side is this many of its strides away."""
 
@@ -22,23 +22,23 @@ REACH = (4, 8)
 class Points(NamedTuple):
     """The cells of all levels of a pyramid, finest first."""
 
-    centres: Float[Tensor, "points 2"]
+    centers: Float[Tensor, "points 2"]
     strides: Float[Tensor, " points"]
 
     @classmethod
     def of(cls, sides: list[int], device: torch.device) -> "Points":
         lines = [(torch.arange(side, device=device) + 0.5) / side for side in sides]
-        centres = torch.cat([torch.cartesian_prod(line, line).flip(-1) for line in lines])
-        return cls(centres, torch.cat([torch.full((side**2,), 1 / side, device=device) for side in sides]))
+        centers = torch.cat([torch.cartesian_prod(line, line).flip(-1) for line in lines])
+        return cls(centers, torch.cat([torch.full((side**2,), 1 / side, device=device) for side in sides]))
 
 
 def overlap(
-    first: Float[Tensor, "*#pairs 4"], second: Float[Tensor, "*#pairs 4"], *, generalised: bool = False
+    first: Float[Tensor, "*#pairs 4"], second: Float[Tensor, "*#pairs 4"], *, generalized: bool = False
 ) -> Float[Tensor, "*pairs"]:
     """IoU or, less the share of their hull that neither covers, GIoU."""
     shared = _area(first[..., :2].maximum(second[..., :2]), first[..., 2:].minimum(second[..., 2:]))
     union = (_area(*first.chunk(2, -1)) + _area(*second.chunk(2, -1)) - shared).clamp_min(1e-9)
-    if not generalised:
+    if not generalized:
         return shared / union
     hull = _area(first[..., :2].minimum(second[..., :2]), first[..., 2:].maximum(second[..., 2:]))
     return shared / union - 1 + union / hull.clamp_min(1e-9)
@@ -48,20 +48,20 @@ def assign(
     points: Points, boxes: Float[Tensor, "batch boxes 4"], labels: Int[Tensor, "batch boxes"]
 ) -> tuple[Float[Tensor, "batch points 4"], Int[Tensor, "batch points"]]:
     """Give each point the smallest box that holds it near its centre and suits its level."""
-    centres, strides, candidates = points.centres[:, None], points.strides[:, None], boxes[:, None]
-    sides = _sides(centres, candidates)
+    centers, strides, candidates = points.centers[:, None], points.strides[:, None], boxes[:, None]
+    sides = _sides(centers, candidates)
     reach = sides.amax(-1) / strides
     suits = ((reach > REACH[0]) | (strides == strides.min())) & ((reach <= REACH[1]) | (strides == strides.max()))
-    off_centre = (centres - (candidates[..., :2] + candidates[..., 2:]) / 2).abs().amax(-1) / strides
-    claims = (sides.amin(-1) > 0) & suits & (off_centre <= CENTRE_RADIUS) & (labels[:, None] != BACKGROUND)
+    off_center = (centers - (candidates[..., :2] + candidates[..., 2:]) / 2).abs().amax(-1) / strides
+    claims = (sides.amin(-1) > 0) & suits & (off_center <= CENTER_RADIUS) & (labels[:, None] != BACKGROUND)
     chosen = torch.where(claims, _area(*candidates.chunk(2, -1)), torch.inf).argmin(-1)
     assigned = boxes.gather(1, chosen[..., None].expand(-1, -1, 4))
     return assigned, torch.where(claims.any(-1), labels.gather(1, chosen), BACKGROUND)
 
 
-def centredness(centres: Float[Tensor, "points 2"], boxes: Float[Tensor, "points 4"]) -> Float[Tensor, " points"]:
+def centerness(centers: Float[Tensor, "points 2"], boxes: Float[Tensor, "points 4"]) -> Float[Tensor, " points"]:
     """1 at the middle of a box, falling to 0 at its edge."""
-    before, after = _sides(centres, boxes).chunk(2, -1)
+    before, after = _sides(centers, boxes).chunk(2, -1)
     return (before.minimum(after) / before.maximum(after)).prod(-1).sqrt()
 
 
@@ -88,8 +88,8 @@ def _area(low: Tensor, high: Tensor) -> Tensor:
     return (high - low).clamp_min(0).prod(-1)
 
 
-def _sides(centres: Tensor, boxes: Tensor) -> Tensor:
-    return torch.cat([centres - boxes[..., :2], boxes[..., 2:] - centres], dim=-1)
+def _sides(centers: Tensor, boxes: Tensor) -> Tensor:
+    return torch.cat([centers - boxes[..., :2], boxes[..., 2:] - centers], dim=-1)
 
 
 COARSER_LEVELS = 3
@@ -111,22 +111,19 @@ class Proposals(NamedTuple):
     points: Points
     boxes: Float[Tensor, "batch points 4"]
     logits: Float[Tensor, "batch points classes"]
-    centred: Float[Tensor, "batch points"]
+    centered: Float[Tensor, "batch points"]
 
-    def losses(self, boxes: Float[Tensor, "batch boxes 4"], labels: Int[Tensor, "batch boxes"]) -> dict[str, Tensor]:
+    def loss(self, boxes: Float[Tensor, "batch boxes 4"], labels: Int[Tensor, "batch boxes"]) -> Float[Tensor, ""]:
         wanted, classes = assign(self.points, boxes, labels)
         hit = classes != BACKGROUND
-        hits = hit.sum().clamp_min(1)
-        weights = centredness(self.points.centres.expand(len(boxes), -1, -1)[hit], wanted[hit])
-        misfit = 1 - overlap(self.boxes[hit], wanted[hit], generalised=True)
-        return {
-            "focal": focal_loss(self.logits, classes) / hits,
-            "giou": (weights * misfit).sum() / weights.sum().clamp_min(1e-6),
-            "centredness": binary_cross_entropy_with_logits(self.centred[hit], weights, reduction="sum") / hits,
-        }
+        weights = centerness(self.points.centers.expand(len(boxes), -1, -1)[hit], wanted[hit])
+        misfit = 1 - overlap(self.boxes[hit], wanted[hit], generalized=True)
+        centering = binary_cross_entropy_with_logits(self.centered[hit], weights, reduction="sum")
+        placing = (weights * misfit).sum() / weights.sum().clamp_min(1e-6)
+        return (focal_loss(self.logits, classes) + centering) / hit.sum().clamp_min(1) + placing
 
     def detections(self) -> list[Detections]:
-        chances = (self.logits.sigmoid() * self.centred.sigmoid()[..., None]).sqrt()
+        chances = (self.logits.sigmoid() * self.centered.sigmoid()[..., None]).sqrt()
         return [_best(boxes, *chance.max(-1)) for boxes, chance in zip(self.boxes.clamp(0, 1), chances, strict=True)]
 
 
@@ -137,7 +134,7 @@ class DetectionHead(nn.Module):
         self.same = nn.Conv2d(encoder_width, width, 1)
         self.class_tower, self.box_tower = _tower(width), _tower(width)
         self.to_classes = nn.Conv2d(width, classes, 3, padding=1)
-        self.to_boxes = nn.Conv2d(width, 5, 3, padding=1)  # four distances, and centredness
+        self.to_boxes = nn.Conv2d(width, 5, 3, padding=1)  # four distances, and centerness
         assert self.to_classes.bias is not None
         nn.init.constant_(self.to_classes.bias, -math.log(99))  # at first, one point in a hundred is an object
 
@@ -149,7 +146,7 @@ class DetectionHead(nn.Module):
         logits = _by_point([self.to_classes(self.class_tower(level)) for level in levels])
         shapes = _by_point([self.to_boxes(self.box_tower(level)) for level in levels])
         before, after = (4 * softplus(shapes[..., :4]) * points.strides[:, None]).chunk(2, -1)
-        boxes = torch.cat([points.centres - before, points.centres + after], dim=-1)
+        boxes = torch.cat([points.centers - before, points.centers + after], dim=-1)
         return Proposals(points, boxes, logits, shapes[..., 4])
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
-import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
@@ -17,7 +16,7 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.fprl.base import MODELS, FprlPreTrainedModel, Source, read_config, registered
 from alf_surg.fprl.conversion import convert_checkpoint
 from alf_surg.fprl.downstream.fcos import DetectionHead, Detections
-from alf_surg.fprl.downstream.unet import SegmentationHead, segmentation_losses
+from alf_surg.fprl.downstream.unet import SegmentationHead, segmentation_loss
 from alf_surg.fprl.encoders import EndoMambaModel, MambaEncoder
 from alf_surg.functional.patches import Pixels
 from alf_surg.models.fprl import configuration as configs
@@ -103,7 +102,7 @@ class EndoMambaForSegmentation(EndoMambaForTask):
         encoded, depth = self.encoder(pixel_values, output_hidden_states=True), self.config.num_hidden_layers
         layers = [encoded.hidden_states[layer].flatten(0, 1) for layer in (depth // 3, 2 * depth // 3, depth - 1)]
         logits = self.head(encoded.last_hidden_state.flatten(0, 1), layers, pixel_values.shape[-1])
-        loss = None if masks is None else _total(segmentation_losses(logits, masks.flatten(0, 1)))
+        loss = None if masks is None else segmentation_loss(logits, masks.flatten(0, 1))
         return TaskOutput(loss, logits.unflatten(0, pixel_values.shape[:2]))
 
     def _new_head(self) -> nn.Module:
@@ -127,7 +126,7 @@ class EndoMambaForDetection(EndoMambaForTask):
         proposals = self.head(self.encoder(pixel_values).last_hidden_state[:, -1])
         if boxes is None:
             return TaskOutput(logits=proposals.logits, detections=proposals.detections())
-        return TaskOutput(_total(proposals.losses(boxes, labels)), proposals.logits)
+        return TaskOutput(proposals.loss(boxes, labels), proposals.logits)
 
     def _new_head(self) -> nn.Module:
         return DetectionHead(self.config.hidden_size, self._scaled(DETECTION_WIDTH), len(self.labels))
@@ -141,7 +140,3 @@ def load_encoder(source: Source) -> MambaEncoder:
         raise AlfSurgError(f"{source}: not an FPRL model. `alf-surg pretrain` makes one.")
     model = kind.from_pretrained(source)
     return getattr(model, "encoder", model)  # type: ignore[arg-type]
-
-
-def _total(losses: dict[str, Tensor]) -> Tensor:
-    return torch.stack(list(losses.values())).sum()

@@ -47,7 +47,7 @@ class Phases(Task):
         recordings, aligned = self.corpus.recordings_of("test"), {}
         for done, recording in enumerate(recordings, start=1):
             truth = self.corpus.timelines[recording.name]
-            aligned[recording.name] = align(truth, _recognise(model, recording, out), self.labels, 1.0)
+            aligned[recording.name] = align(truth, _recognize(model, recording, out), self.labels, 1.0)
             progress("Testing", done, len(recordings))
         scores = score_videos(aligned, self.labels, Absent.SEEN)
         return {"accuracy": scores.accuracy, "f1": scores.f1}
@@ -55,7 +55,7 @@ class Phases(Task):
     @staticmethod
     def predict(model: EndoMambaForTask, sources: Sequence[Path], out: Path) -> None:
         for recording in find_recordings(sources):
-            _recognise(model, recording, out)
+            _recognize(model, recording, out)
 
 
 def _clips(recording: Recording, size: int) -> Iterator[Tensor]:
@@ -66,7 +66,7 @@ def _clips(recording: Recording, size: int) -> Iterator[Tensor]:
         yield torch.cat(list(latest))
 
 
-def _recognise(model: EndoMambaForTask, recording: Recording, out: Path) -> Timeline:
+def _recognize(model: EndoMambaForTask, recording: Recording, out: Path) -> Timeline:
     logits = [infer(model, clip[None])["logits"] for clip in _clips(recording, model.config.input_size)]
     chances, phases = torch.cat(logits).softmax(-1).cpu().max(-1)
     segments = [

@@ -12,8 +12,7 @@ from torch import Tensor
 
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.data.polyps import SUFFIXES
-from alf_surg.data.views import WHOLE, Box
-from alf_surg.fprl.footage import cut
+from alf_surg.data.views import Box
 from alf_surg.video.find import find_recordings
 from alf_surg.video.frames import read_frames
 
@@ -49,7 +48,7 @@ def named_images(sources: Sequence[Path]) -> Iterator[tuple[str, Image.Image]]:
 class Framing(NamedTuple):
     """One crop and flip for a whole clip, so that its frames and their labels stay in register."""
 
-    box: Box = WHOLE
+    box: Box = (0, 0, 1, 1)
     mirrored: bool = False
     upside_down: bool = False
 
@@ -62,7 +61,10 @@ class Framing(NamedTuple):
 
     def pictures(self, images: Sequence[Image.Image], size: int) -> Tensor:
         """As bytes `[frames, 3, size, size]`."""
-        return cut(images, self.box, size).flip([-1] * self.mirrored + [-2] * self.upside_down)
+        regions = ((image, tuple(np.multiply(self.box, image.size * 2))) for image in images)
+        crops = [np.asarray(image.resize((size, size), Image.Resampling.BILINEAR, region)) for image, region in regions]
+        flipped = [-1] * self.mirrored + [-2] * self.upside_down
+        return torch.from_numpy(np.stack(crops)).permute(0, 3, 1, 2).flip(flipped)
 
     def boxes(self, boxes: Tensor) -> Tensor:
         """From shares of the picture to shares of the crop."""

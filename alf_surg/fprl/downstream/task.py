@@ -77,9 +77,8 @@ class Task(ABC):
     def collate(self, examples: list[Example]) -> Example:
         return default_collate(examples)
 
-    def batch(self, size: int, batch_size: int, seed: tuple[int, ...], number: int) -> Example:
-        """It depends on the seed and its number alone."""
-        generator, rows = np.random.default_rng([*seed, number]), self.data["train"]
+    def batch(self, size: int, batch_size: int, generator: np.random.Generator) -> Example:
+        rows = self.data["train"]
         drawn = generator.choice(len(rows), batch_size, replace=batch_size > len(rows))
         return self.collate([self.example(rows[int(index)], size, generator) for index in drawn])
 

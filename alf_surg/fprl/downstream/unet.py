@@ -37,14 +37,14 @@ class SegmentationHead(nn.Module):
         return interpolate(self.last(maps), size, mode="bilinear").float()
 
 
-def segmentation_losses(
+def segmentation_loss(
     logits: Float[Tensor, "batch classes height width"], masks: Int[Tensor, "batch height width"]
-) -> dict[str, Tensor]:
+) -> Float[Tensor, ""]:
     """Half cross-entropy and half soft Dice, the latter over the whole batch and averaged over classes."""
-    chances = logits.softmax(1).movedim(1, -1).flatten(0, 2)
-    truth = one_hot(masks.flatten(), logits.shape[1])
+    pixels, classes = logits.movedim(1, -1).flatten(0, 2), masks.flatten()
+    chances, truth = pixels.softmax(1), one_hot(classes, pixels.shape[1])
     dice = (2 * (chances * truth).sum(0) + 1e-5) / ((chances.square() + truth).sum(0) + 1e-5)
-    return {"cross_entropy": cross_entropy(logits, masks) / 2, "dice": (1 - dice.mean()) / 2}
+    return (cross_entropy(pixels, classes) + 1 - dice.mean()) / 2
 
 
 def _convolution(before: int, after: int) -> nn.Sequential:

@@ -7,9 +7,9 @@ from torch import Tensor
 
 def pixel_targets(patches: Float[Tensor, "*batch 3 area"]) -> Float[Tensor, "*batch values"]:
     """Each colour of each patch at zero mean and unit spread, so that texture counts and lighting does not."""
-    centred = patches - patches.mean(-1, keepdim=True)
-    spread = centred.norm(dim=-1, keepdim=True) / (patches.shape[-1] - 1) ** 0.5
-    return rearrange(centred / (spread + 1e-6), "... rgb area -> ... (area rgb)")
+    centered = patches - patches.mean(-1, keepdim=True)
+    spread = centered.norm(dim=-1, keepdim=True) / (patches.shape[-1] - 1) ** 0.5
+    return rearrange(centered / (spread + 1e-6), "... rgb area -> ... (area rgb)")
 
 
 def restore_pixels(

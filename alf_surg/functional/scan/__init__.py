@@ -1,1 +1,1 @@
-"""Mamba's selective scan: one function, over a plain version and fused kernels for CPUs and GPUs."""
+"""Mamba's selective scan: `selective` has the function, `cpu` and `gpu` its kernels."""

@@ -5,6 +5,7 @@ With `TRITON_INTERPRET=1` the same code runs on CPU tensors.
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -105,13 +106,9 @@ def _launch(kernel: Any, *tensors: Tensor) -> None:
         kernel[batch, triton.cdiv(channels, BLOCK)](*tensors, length, states, channels, **sizes, num_warps=1)
 
 
-def _launch_forward(*tensors: Tensor) -> None:
-    _launch(_forward, *tensors)
-
-
 def _launch_backward(*tensors: Tensor) -> None:
     u, _, A, *_ = tensors
     _launch(_backward, *tensors, u.new_empty(len(u), CHUNK, *A.shape))
 
 
-KERNELS = Kernels(_launch_forward, _launch_backward, BLOCK)
+KERNELS = Kernels(partial(_launch, _forward), _launch_backward, BLOCK)

@@ -1,9 +1,14 @@
-"""The selective scan, and the choice of what runs it."""
+"""The selective scan: as its equations read, and through fused kernels for CPUs and GPUs.
+
+A kernel never writes out the `[batch, length, states, channels]` history. Going forward it notes the state once a
+chunk of steps; going back it replays one chunk at a time from those notes. Its work is cut into tiles, each one
+sequence by one block of channels. Sums across tiles are left to torch, so no result depends on how they were scheduled.
+"""
 
 import importlib
 import math
-import os
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import torch
@@ -12,10 +17,12 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.utils.checkpoint import checkpoint
 
-from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.errors import require_choice, warn
 
 FUSED = {"numba": "alf_surg.functional.scan.cpu", "triton": "alf_surg.functional.scan.gpu"}
 """Imported on first use: Numba is slow to load, and Triton comes only with torch's CUDA builds."""
+CHUNK = 16
+"""Steps between two noted states."""
 
 
 class Scanned(NamedTuple):
@@ -46,26 +53,41 @@ def selective_scan(
     if not length or [tensor.shape for tensor in (delta, A, B, C, state)] != expected:
         raise ValueError(f"Shapes do not fit a scan: {[tuple(tensor.shape) for tensor in (u, delta, A, B, C, state)]}")
     backend = backend or default_backend(u)
+    require_choice("scan", backend, ["plain", *FUSED])
     if backend == "plain":
         inputs = [tensor.to(torch.promote_types(u.dtype, torch.float32)) for tensor in (u, delta, A, B, C, state)]
         # Kept for the backward pass, every state of every layer would fill any GPU. They are computed again instead.
         y, state = checkpoint(plain_scan, *inputs, use_reentrant=False, preserve_rng_state=False)
-    elif backend in FUSED:
+    else:
         kernels = importlib.import_module(FUSED[backend]).KERNELS
         y, state = FusedScan.apply(kernels, *(tensor.float() for tensor in (u, delta, A, B, C, state)))
-    else:
-        raise AlfSurgError(f"{backend}: no such scan. Choose from plain, {', '.join(FUSED)}.")
     return Scanned(y.to(u.dtype), state)
 
 
 def default_backend(u: Tensor) -> str:
-    """Numba on a CPU, and the plain scan for fp64, for export and on other devices.
-
-    On CUDA, `ALF_SURG_CUDA_SCAN=triton` chooses the Triton kernel, which has yet to pass its tests on a real GPU.
-    """
+    """Numba on a CPU, Triton on CUDA if it works there, and the plain scan for fp64, for export and elsewhere."""
     if u.dtype == torch.float64 or torch.compiler.is_exporting() or torch.jit.is_tracing():
         return "plain"
-    return {"cpu": "numba", "cuda": os.environ.get("ALF_SURG_CUDA_SCAN", "plain")}.get(u.device.type, "plain")
+    return "numba" if u.is_cpu else "triton" if u.is_cuda and works("triton", u.device) else "plain"
+
+
+@cache
+@torch.inference_mode(False)
+@torch.enable_grad()
+def works(backend: str, device: torch.device) -> bool:
+    """Whether a kernel gives the plain scan's values and gradients on this device. It draws no random number."""
+    shapes = [(2, 19, 48), (2, 19, 48), (48, 16), (2, 19, 16), (2, 19, 16)]
+    u, delta, A, B, C = (torch.arange(math.prod(shape), device=device).view(shape).sin() for shape in shapes)
+    inputs = [tensor.requires_grad_() for tensor in (u, delta.abs(), -A.exp(), B, C)]
+    try:
+        outputs = [selective_scan(*inputs, backend=name).y for name in (backend, "plain")]
+        found, wanted = ((y, *torch.autograd.grad(y.square().mean(), inputs)) for y in outputs)
+        for ours, exact in zip(found, wanted, strict=True):
+            torch.testing.assert_close(ours, exact, rtol=0, atol=1e-3 * exact.abs().max().item())
+    except Exception as error:  # Triton, or the C compiler that it needs, may be missing, or the GPU too old
+        warn(f"The {backend} scan does not work here, so a far slower one is used. {error!r:.200}")
+        return False
+    return True
 
 
 def plain_scan(
@@ -82,10 +104,6 @@ def plain_scan(
         state = torch.exp(delta_t[..., None] * A) * state + (delta_t * u_t)[..., None] * B_t[:, None]
         outputs.append((state * C_t[:, None]).sum(-1))
     return torch.stack(outputs, dim=1), state
-
-
-CHUNK = 16
-"""Steps between two noted states."""
 
 
 class Kernels(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 from huggingface_hub.dataclasses import strict
 from transformers import PreTrainedConfig
 
-from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.errors import require_choice
 
 FORMAT_VERSION = 1
 
@@ -101,6 +101,5 @@ SIZES: dict[str, dict[str, Any]] = {
 
 
 def size_config(size: str) -> EndoMambaConfig:
-    if size not in SIZES:
-        raise AlfSurgError(f"{size}: no such size. Choose from {', '.join(SIZES)}.")
+    require_choice("size", size, SIZES)
     return EndoMambaConfig(**SIZES[size])

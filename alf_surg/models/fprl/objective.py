@@ -1,4 +1,4 @@
-"""FPRL's objective: the modules of `alf_surg.nn.fprl`, wired around the student."""
+"""FPRL's objective: the modules of `nn.fprl`, wired around the student."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,6 +22,8 @@ class Objective:
     """The settings of the objective. The defaults are the published ones."""
 
     adaptive_masking: bool = True
+    top_k: bool = False
+    """Show the most salient patches in training too, as the paper says. Its code draws them."""
     mask_ratio: float = 0.9
     alpha: float = 0.05
     """The teacher's share of the saliency."""
@@ -71,7 +73,7 @@ class FprlForPreTraining(nn.Module):
         width, patch_size = encoder.config.hidden_size, encoder.config.patch_size
         scorer = encoder.config.grid**2, patch_size, objective.scorer_width, objective.scorer_heads
         self.masking = (
-            AdaptiveMasking(*scorer, objective.mask_ratio, objective.alpha)
+            AdaptiveMasking(*scorer, objective.mask_ratio, objective.alpha, objective.top_k)
             if objective.adaptive_masking
             else RandomMasking(objective.mask_ratio)
         )
