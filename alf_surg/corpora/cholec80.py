@@ -6,7 +6,7 @@ from pathlib import Path
 from alf_surg.core.procedure import Procedure
 from alf_surg.corpora.layout import Layout, consecutive
 from alf_surg.corpora.per_frame import read_frames_file, with_names
-from alf_surg.labels.formats.text import as_text, read_bytes
+from alf_surg.labels.formats.text import read_bytes
 from alf_surg.labels.rows import Row, Sheet
 
 NAME = "video{:02}"
@@ -23,7 +23,7 @@ def _read(paths: list[Path]) -> list[Sheet]:
 
 def _as_released(path: Path) -> Sheet | None:
     """A quick way through the release's 4.6 million rows, for a file that has one line for each frame from 0."""
-    words = as_text(read_bytes(path)).split()
+    words = read_bytes(path).decode(errors="replace").split()
     frames, phases = words[2::2], words[3::2]
     if words[:2] != ["Frame", "Phase"] or frames != list(map(str, range(len(phases)))):
         return None

@@ -62,10 +62,8 @@ def load_corpus(
     label_survey = survey if labels is None else _survey(Path(labels), layout)
     official = {**layout.splits[split], **pickled_splits(label_survey.files, layout.centre, split)}
 
-    sheets = _sheets(layout, label_survey)
+    sheets = {name: without_out_of_body(own, out_of_body) for name, own in _sheets(layout, label_survey).items()}
     recordings = {} if media == "none" else _recordings(layout, survey, sheets, media)
-    if not out_of_body:
-        sheets = {operation: without_out_of_body(sheet) for operation, sheet in sheets.items()}
     procedure = Procedure.load(layout.procedure)
     timelines = _timelines(sheets, recordings, procedure)
     splits, missing = _present(survey.root, official, timelines)
@@ -139,7 +137,7 @@ def _timelines(
 ) -> dict[str, Timeline]:
     """Hold each operation's labels against its recording. Every mismatch is told, not just the first."""
     chosen = [sheet for name, sheet in sheets.items() if name in recordings or not recordings]
-    cases = bind(chosen, list(recordings.values()) or None, procedure, None).cases
+    cases = bind(chosen, list(recordings.values()) or None, procedure).cases
     for case in cases:
         for note in case.notes:
             warn(note)

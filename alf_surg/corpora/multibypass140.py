@@ -6,6 +6,7 @@ from pathlib import Path
 
 from alf_surg.corpora.layout import Layout, Splits
 from alf_surg.labels.formats import read_file
+from alf_surg.labels.formats.multibypass import OUT_OF_BODY
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.rows import Row, Sheet
 
@@ -39,10 +40,11 @@ BERN_PHASES = (
 STRASBOURG_PHASES = (*BERN_PHASES, "closure_petersen_space", "closure_mesenteric_defect")
 
 
-def without_out_of_body(sheet: Sheet) -> Sheet:
-    """Leave unlabelled the time that the camera spends outside the patient. The benchmark keeps it."""
-    outside = sorted(_whole_seconds([row for row in sheet.overlays if row.phase == "out_of_body"]))
-    return replace(sheet, rows=[piece for row in sheet.rows for piece in _around(row, outside)])
+def without_out_of_body(sheet: Sheet, keep_phase: bool) -> Sheet:
+    """The benchmark gives the time that the camera spends outside the patient its phase. Else it is unlabelled."""
+    outside = [] if keep_phase else sorted(row for row in sheet.rows if row.phase == OUT_OF_BODY)
+    phases = (row for row in sheet.rows if row.phase != OUT_OF_BODY)
+    return replace(sheet, rows=[piece for row in phases for piece in _around(row, outside)])
 
 
 def _around(row: Row, holes: Sequence[Row]) -> Iterator[Row]:

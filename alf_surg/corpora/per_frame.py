@@ -16,5 +16,5 @@ def read_frames_file(path: Path, rate: float) -> Sheet:
 
 def with_names(sheet: Sheet, procedure: Procedure, first_id: int) -> Sheet:
     """Put names for the numbers that count the procedure's phases. Any other label stays, to be refused later."""
-    names = match_phases((row.phase for row in sheet.rows), procedure, first_id)
+    names = match_phases((row.phase for row in sheet.rows), procedure, LabelOptions(first_id=first_id))
     return replace(sheet, rows=[row._replace(phase=names[row.phase] or row.phase) for row in sheet.rows])

@@ -1,18 +1,23 @@
 """Corpora as `datasets`: one row a labelled second, with the phase as a `ClassLabel`."""
 
 import os
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from datasets import ClassLabel, Dataset, DatasetDict, Features, NamedSplit, Value
 from numpy.typing import NDArray
 
+from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import UNLABELLED
 from alf_surg.corpora.corpus import Corpus
 from alf_surg.corpora.load import load_corpus
 from alf_surg.corpora.site import load_site
-from alf_surg.video.stills import Stills
+from alf_surg.video.find import find_recording, find_recordings
+from alf_surg.video.stills import Stills, frames_recording
 
 Folder = str | os.PathLike[str]
 
@@ -59,6 +64,29 @@ def as_datasets(corpus: Corpus) -> DatasetDict:
             columns["path"] += _paths(corpus.recordings.get(name), seconds)
         datasets[split] = Dataset.from_dict(columns, features, split=NamedSplit(split))
     return datasets
+
+
+def recordings_of(split: Dataset) -> list[Recording]:
+    """The recordings that a split's rows point to, under the names that its rows give them."""
+    files: dict[str, dict[int, Path]] = defaultdict(dict)
+    rows = split.to_dict()
+    for video, second, path in zip(rows["video"], rows["second"], rows["path"], strict=True):
+        if path is None:
+            raise AlfSurgError(f"{video}: the split was loaded without its videos, so they must be given beside it.")
+        files[video][second] = Path(path)
+    recordings = []
+    found: dict[Path, Recording] = {}
+    for video, own in files.items():
+        path = next(iter(own.values()))
+        if path.suffix.lower() in (".jpg", ".jpeg", ".png"):
+            frames = {second: file.name for second, file in own.items()}
+            recordings.append(frames_recording(path.parent, 1, frames=frames, first=0, name=video))
+            continue
+        if path not in found:  # its folder has the other parts of a split recording
+            beside = find_recordings(path.parent, on_error=lambda _: None)
+            found |= {part.path: recording for recording in beside for part in recording.parts}
+        recordings.append(replace(found.get(path) or find_recording(path), name=video))
+    return recordings
 
 
 def _paths(recording: Recording | None, seconds: NDArray[np.int64]) -> list[str | None]:

@@ -1,14 +1,17 @@
 """The one step from rows to timelines. It collects what is wrong rather than stopping, so `check` can tell it all."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import NamedTuple
 
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.recording import Recording
-from alf_surg.core.timeline import Segment, Timeline, clock
+from alf_surg.core.timeline import MOMENT_SECONDS, NOT_SURGERY, Exclusion, Segment, Timeline, clock
 from alf_surg.labels.copies import drop_stale
+from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.phases import match_phases, why_unknown
 from alf_surg.labels.placing import MAX_OVERRUN, place
 from alf_surg.labels.rows import TO_THE_END, Row, Sheet
@@ -31,6 +34,7 @@ class Case:
     recording: Recording | None
     sheets: list[Sheet]
     segments: list[Segment] = field(default_factory=list)
+    excluded: list[Exclusion] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     """Why these labels cannot be used."""
     notes: list[str] = field(default_factory=list)
@@ -38,7 +42,7 @@ class Case:
 
     @property
     def timeline(self) -> Timeline:
-        return Timeline(self.name, tuple(self.segments))
+        return Timeline(self.name, tuple(self.segments), excluded=tuple(self.excluded))
 
 
 class Binding(NamedTuple):
@@ -56,20 +60,25 @@ class _Entry(NamedTuple):
 
 
 def bind(
-    sheets: Sequence[Sheet], recordings: Sequence[Recording] | None, procedure: Procedure | None, first_id: int | None
+    sheets: Sequence[Sheet],
+    recordings: Sequence[Recording] | None,
+    procedure: Procedure | None,
+    options: LabelOptions | None = None,
 ) -> Binding:
-    for sheet in sheets:
+    placed, options = place(sheets, recordings), options or LabelOptions()
+    for sheet in chain.from_iterable(placed.sheets.values()):
         _refuse_impossible_rows(sheet)
-    placed = place(sheets, recordings)
     by_name = {recording.name: recording for recording in recordings or ()}
     cases = [Case(name, by_name.get(name), drop_stale(name, own)) for name, own in placed.sheets.items()]
-    labels = (row.phase for case in cases for sheet in case.sheets for row in sheet.rows)
-    phases = match_phases(labels, procedure, first_id)
+    rows = [row for case in cases for sheet in case.sheets for row in sheet.rows]
+    predicted = {row.phase for row in rows if row.confidence is not None}
+    phases = match_phases((row.phase for row in rows), procedure, options, predicted)
     for case in cases:
         if procedure:
-            case.errors.extend(_unknown_phases(case, phases, procedure, first_id))
-        entries = sorted(_entries(case, phases), key=lambda entry: entry[:2])
-        _join(case, _within_recording(case, entries))
+            case.errors.extend(_unknown_phases(case, phases, procedure, options.first_id))
+        entries = _within_recording(case, sorted(_entries(case, phases), key=lambda entry: entry[:2]))
+        _join(case, [entry for entry in entries if entry.phase != NOT_SURGERY])
+        _exclude(case, [entry for entry in entries if entry.phase == NOT_SURGERY])
     return Binding(cases, placed.strangers)
 
 
@@ -100,22 +109,27 @@ def _unknown_phases(
 
 
 def _entries(case: Case, phases: Mapping[str, str | None]) -> Iterator[_Entry]:
-    """The rows that last, each with its phase and a definite end."""
-    for sheet in case.sheets:
-        for row in sheet.rows:
-            end = row.end
-            if end == TO_THE_END and case.recording is None:
-                case.errors.append(
-                    f"{sheet.where(row)}: {row.phase!r} lasts to the end of {case.name}, whose length is not known. "
-                    "Give the video, or add a last row with the time at which it ends and `End` as its phase."
-                )
-                continue
-            if end == TO_THE_END and case.recording:
-                end = max(case.recording.duration, row.start + 1e-6)
-            if (end := round(end, 6)) > (start := round(row.start, 6)):
-                yield _Entry(start, end, phases[row.phase] or row.phase, row, sheet)
-            else:
-                case.notes.append(f"{sheet.where(row)}: ends where it starts, and is left out.")
+    """The rows that say something, each with its phase and a definite end. One that has no length labels a moment."""
+    rows = [(sheet, row) for sheet in case.sheets for row in sheet.rows if phases[row.phase] != ""]
+    moments = {row.start for _, row in rows if row.start == row.end}
+    edges = {time for _, row in rows if row.start < row.end for time in (row.start, row.end)} if moments else set()
+    stops = sorted({*moments, *edges, case.recording.duration if case.recording else _LATEST, TO_THE_END})
+    for sheet, row in rows:
+        end = row.end
+        if end == TO_THE_END and case.recording is None:
+            case.errors.append(
+                f"{sheet.where(row)}: {row.phase!r} lasts to the end of {case.name}, whose length is not known. "
+                "Give the video, or add a last row with the time at which it ends and `End` as its phase."
+            )
+            continue
+        if end == TO_THE_END and case.recording:
+            end = max(case.recording.duration, row.start + 1e-6)
+        if end == row.start and end not in edges:
+            end = min(end + MOMENT_SECONDS, stops[bisect_right(stops, end)])
+        if (end := round(end, 6)) > (start := round(row.start, 6)):
+            yield _Entry(start, end, phases[row.phase] or row.phase, row, sheet)
+        else:
+            case.notes.append(f"{sheet.where(row)}: ends where it starts, and is left out.")
 
 
 def _within_recording(case: Case, entries: list[_Entry]) -> list[_Entry]:
@@ -158,6 +172,15 @@ def _join(case: Case, entries: list[_Entry]) -> None:
                 continue
         segments.append(Segment(start, end, phase, row.confidence))
         reaching = entry
+
+
+def _exclude(case: Case, entries: list[_Entry]) -> None:
+    """Time that is not surgery may lie over a phase. Rows with one reason that touch or overlap become one."""
+    for start, end, _, row, _ in entries:
+        new = Exclusion(start, end, row.reason or NOT_SURGERY)
+        if case.excluded and (last := case.excluded[-1]).reason == new.reason and start <= last.end:
+            new = replace(case.excluded.pop(), end=max(end, last.end))
+        case.excluded.append(new)
 
 
 def _overlap(video: str, first: _Entry, second: _Entry) -> str:

@@ -40,7 +40,7 @@ def drop_stale(video: str, sheets: Sequence[Sheet]) -> list[Sheet]:
         return list(sheets)
     versions: dict[str, Path] = {}
     for path, own in files.items():
-        versions.setdefault(digest(row for sheet in own for row in sheet.rows), path)
+        versions.setdefault(digest(row for sheet in own for row in sheet.rows if not row.reason), path)
     stamps = {sheet.stamp for sheet in sheets}
     corrected = [path for version, path in versions.items() if version not in stamps] or list(versions.values())
     if len(corrected) > 1:

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
+from os.path import abspath
 from typing import NamedTuple
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -14,7 +15,16 @@ from alf_surg.labels.rows import listed
 
 _EXTENSION = re.compile(r"(?<=[^/])\.(mp4|m4v|mov|mkv|avi|webm|mpe?g|m2?ts|ts|wmv|asf|flv|mxf|vob|ogv|3gp|dv)$", re.I)
 _ABSOLUTE = re.compile(r"/|[a-z]:/|\.\./", re.IGNORECASE)
-_LABEL_WORDS = re.compile(r"([-_ .]+(phases?|pred|predictions?|labels?|annotations?|timestamp))+$|^labels?[-_ ]", re.I)
+_LABEL_WORDS = re.compile(
+    r"([-_ .]+(phases?|pred|predictions?|labels?|annotations?|timestamp))+$|^(labels?|annotations?|phases?)[-_ ]", re.I
+)
+_PLAIN_FOLDER = re.compile(
+    r"|\.\.|[a-z]:|(raw[-_ ]?)?(videos?|data|recordings?|media|clips|files)|raw|cases|op(eration)?s|surgeries|uploads?"
+    r"|downloads|desktop|documents|movies|mp4|labels?|annotations?"
+)
+"""Folders whose names say nothing of which operation they hold."""
+_RECORDERS_NAME = re.compile(r"(video|vid|movie|recording|capture|output|clip|endoscope)([-_ ]\D*)?")
+_NAMESAKES_COMPARED = 20
 
 
 class Target(NamedTuple):
@@ -43,20 +53,37 @@ def plain_names(cells: Iterable[str]) -> dict[str, str]:
 
 def match_videos(cells: Iterable[str], recordings: Sequence[Recording]) -> dict[str, Target]:
     """The recording that each spelling means. Spellings that mean none are left out, and ambiguous ones refused."""
-    known: dict[str, list[tuple[str, Target]]] = defaultdict(list)
+    known: dict[tuple[str, ...], list[tuple[str, Target]]] = defaultdict(list)
+    numbered: dict[tuple[str, ...], list[tuple[str, Target]]] = defaultdict(list)
+    places: dict[Target, list[str]] = defaultdict(list)
     for recording in recordings:
         for path, target in _spellings(recording):
-            known[_key(path)[0]].append((path, target))
+            places[target].append(path)
+            for depth in range(len(key := _key(path))):
+                known[key[: depth + 1]].append((path, target))
+        if len(numbers := re.findall(r"\d+", _EXTENSION.sub("", recording.name))) == 1:
+            numbered[_key(numbers[0])].append((recording.name, Target(recording.name)))
     claims: dict[tuple[Target, str], dict[str, int]] = defaultdict(dict)
     names = {recording.name for recording in recordings}
     for cell in cells:
-        path = _path(cell)
+        key = _key(path := _path(cell))
+        nearest = (known[key[:depth]] for depth in range(len(key), 0, -1) if key[:depth] in known)
+        candidates = [
+            (other, target)
+            for other, target in next(nearest, numbered.get(key, []))[:_NAMESAKES_COMPARED]
+            if not any(_contradict(path, place) for place in places[target] if _key(place)[0] == key[0])
+        ]
         if cell in names:
-            claims[Target(cell), _key(path)[0]][cell] = len(_key(path))
-        elif candidates := known.get(_key(path)[0]):
+            claims[Target(cell), key[0]][cell] = len(key)
+        elif candidates:
             target, shared = _likeliest(cell, candidates)
-            claims[target, _key(path)[0]][cell] = shared
+            claims[target, key[0]][cell] = shared
     return {cell: target for (target, _), rivals in claims.items() for cell in _rightful(target, rivals)}
+
+
+def numbered_alike(first: str, second: str) -> bool:
+    """Whether two names differ in their numbers alone, as `case1` and `case2` do."""
+    return first != second and re.sub(r"\d+", "0", first) == re.sub(r"\d+", "0", second)
 
 
 def named_after(stem: str) -> str:
@@ -68,8 +95,21 @@ def _spellings(recording: Recording) -> Iterable[tuple[str, Target]]:
     yield recording.name, Target(recording.name)
     offset = 0.0
     for part in recording.parts:
-        yield part.path.absolute().as_posix(), Target(recording.name, offset)
+        yield abspath(part.path).replace("\\", "/"), Target(recording.name, offset)  # noqa: PTH100 (links keep their names)
         offset += part.duration
+
+
+def _contradict(path: str, place: str) -> bool:
+    """Whether a labelled path's folders show that it means another file than its namesake at `place`."""
+    (name, *own), (_, *other) = _key(path), _key(place)
+    mine, theirs = ([folder for folder in each if not _PLAIN_FOLDER.fullmatch(folder)] for each in (own, other))
+    if not _ABSOLUTE.match(path):
+        return any(one != two for one, two in zip(mine, theirs, strict=False))
+    if not mine or not theirs or mine[0] == theirs[0]:
+        return False
+    # Annotation tools store the path on the machine that they ran on, so most differences mean that a file was moved.
+    side_by_side = own[0] == mine[0] and other[0] == theirs[0] and own[1:2] == other[1:2] != [""]
+    return side_by_side or numbered_alike(mine[0], theirs[0]) or bool(_RECORDERS_NAME.fullmatch(name))
 
 
 def _likeliest(cell: str, candidates: list[tuple[str, Target]]) -> tuple[Target, int]:
@@ -105,7 +145,9 @@ def _rightful(target: Target, rivals: Mapping[str, int]) -> list[str]:
 
 def _path(cell: str) -> str:
     """A Windows path or a URL as a plain path. Label Studio keeps the path of a local file in `?d=`."""
-    if address := re.match(r"(?:\w+://[^/]*|file:|(?=/data/local-files/))(.*)", cell):
+    if local := re.match(r"file:(?://[^/]*)?/*(.*)", cell):  # ELAN leaves `#` and `?` as they are
+        cell = "/" + unquote(local[1])
+    elif address := re.match(r"(?:\w+://[^/]*|(?=/data/local-files/))(.*)", cell):
         url = urlsplit("/" + address[1].lstrip("/"))
         cell = "/" + parse_qs(url.query).get("d", [unquote(url.path)])[0].lstrip("/")
     return cell.replace("\\", "/").removeprefix("./").rstrip("/") or cell

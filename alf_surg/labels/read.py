@@ -3,20 +3,29 @@
 import gc
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from natsort import natsorted
 
 from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.recording import Recording
-from alf_surg.core.timeline import Timeline
+from alf_surg.core.timeline import NOT_SURGERY, Timeline
 from alf_surg.labels.bind import Binding, bind
-from alf_surg.labels.formats import SUFFIXES, read_file
+from alf_surg.labels.formats import SUFFIXES, read_file, read_frame
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.rows import NotLabelsError, Row, Sheet, listed
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+    from pandas import DataFrame
+
+Labels: TypeAlias = (
+    "str | os.PathLike[str] | DataFrame | Dataset | Timeline | Iterable[Timeline] | Mapping[str, Timeline]"
+)
 
 ERRORS_SHOWN = 5
 # Hidden files, Office's and macOS's litter, a frame folder's rate, and what lies beside Cholec80's phase files.
@@ -26,12 +35,12 @@ _DURATIONS = re.compile(r"durations(-\d+)?\.\w+")
 
 
 def read_labels(
-    source: str | os.PathLike[str],
+    source: Labels,
     recordings: Sequence[Recording] | None = None,
     procedure: Procedure | None = None,
     options: LabelOptions | None = None,
 ) -> dict[str, Timeline]:
-    """Read a label file, a folder of them, or a folder of clips with one subfolder a phase.
+    """Read a label file, a folder of them or of clips by phase, a DataFrame, a `datasets` split, or timelines.
 
     With `recordings`, timelines are keyed by `Recording.name` and checked against each one's length. With a
     `procedure`, phases get its spelling and any other name is refused.
@@ -44,11 +53,12 @@ def read_labels(
             else []
         )
         raise AlfSurgError("\n".join(errors[:ERRORS_SHOWN] + more))
-    if not any(case.segments for case in cases):
-        raise AlfSurgError(f"{source}: labels no time at all: every row ends where it starts.")
+    timelines = {case.name: case.timeline for case in cases if case.segments or case.excluded}
+    if cases and not timelines:
+        raise AlfSurgError(f"{_title(source)}: labels no time at all.")
     for note in (*about_strangers(source, binding), *(note for case in cases for note in case.notes)):
         warn(note)
-    return {case.name: case.timeline for case in cases if case.segments}
+    return timelines
 
 
 @contextmanager
@@ -65,32 +75,59 @@ def _no_garbage_collection() -> Iterator[None]:
 
 @_no_garbage_collection()
 def inspect_labels(
-    source: str | os.PathLike[str],
+    source: Labels,
     recordings: Sequence[Recording] | None = None,
     procedure: Procedure | None = None,
     options: LabelOptions | None = None,
 ) -> Binding:
     """As `read_labels`, but overlaps, overruns and unknown phases are returned with each recording, not raised."""
-    path, options = Path(source), options or LabelOptions()
-    if path.is_dir():
-        sheets, recordings = _read_folder(path, recordings, options)
-    else:
-        sheets = read_file(path, options)
-    if not (sheets := [sheet for sheet in sheets if sheet.rows]):
-        raise AlfSurgError(f"{source}: holds no labelled rows.")
-    binding = bind(sheets, recordings, procedure, options.first_id)
+    options = options or LabelOptions()
+    if isinstance(source, str | os.PathLike) and Path(source).is_dir():
+        sheets, recordings = _read_folder(Path(source), recordings, options)
+    elif isinstance(source, str | os.PathLike):
+        sheets = read_file(Path(source), options)
+    elif hasattr(source, "columns") or hasattr(source, "features"):
+        sheets = read_frame(source, options)
+    elif not (sheets := [_timelines_sheet(source)])[0].rows:
+        return Binding([], [])
+    if not (sheets := [sheet for sheet in sheets if sheet.rows or sheet.faults]):
+        raise AlfSurgError(f"{_title(source)}: holds no labelled rows.")
+    binding = bind(sheets, recordings, procedure, options)
     if not binding.cases:
         raise AlfSurgError(
-            f"{source}: no row is about the videos given. The labels name {listed(map(repr, binding.strangers))}; "
+            f"{_title(source)}: no row is about the videos given. "
+            f"The labels name {listed(map(repr, binding.strangers))}; "
             f"the videos are {listed(repr(recording.name) for recording in recordings or ()) or 'none'}."
         )
     return binding
 
 
-def about_strangers(source: str | os.PathLike[str], binding: Binding) -> list[str]:
+def about_strangers(source: Labels, binding: Binding) -> list[str]:
     """One note on the videos that have rows but were not given, if there are any."""
     names = listed(dict.fromkeys(binding.strangers))
-    return [f"{source}: rows about videos that were not given are left out: {names}."] if names else []
+    return [f"{_title(source)}: rows about videos that were not given are left out: {names}."] if names else []
+
+
+def _title(source: Labels) -> str:
+    return str(source) if isinstance(source, str | os.PathLike) else "The labels"
+
+
+def _timelines_sheet(source: Any) -> Sheet:
+    given = [source] if isinstance(source, Timeline) or not isinstance(source, Iterable) else source
+    rows = []
+    for name, timeline in given.items() if isinstance(given, Mapping) else ((None, each) for each in given):
+        if not isinstance(timeline, Timeline):
+            raise AlfSurgError(
+                "Labels are a path, a DataFrame, one split of a data set, or timelines; "
+                f"not a {type(source).__name__} that holds a {type(timeline).__name__}."
+            )
+        video = timeline.video if name is None else str(name)
+        rows += [
+            Row(video, each.start, each.end, each.phase, f"at {each.start:g} s", each.confidence) for each in timeline
+        ]
+        for each in timeline.excluded:
+            rows.append(Row(video, each.start, each.end, NOT_SURGERY, f"at {each.start:g} s", reason=each.reason))
+    return Sheet(Path("The labels"), "timelines", rows, noun="stretch")
 
 
 def _read_folder(

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -33,6 +33,10 @@ class Row(NamedTuple):
     place: int | str
     """Where a person finds it: a row's number, an annotation's id."""
     confidence: float | None = None
+    reason: str = ""
+    """In a row of excluded time that was written here: why it is excluded."""
+    parts: tuple[int, int] | None = None
+    """The parts of a split recording from whose beginnings `start` and `end` count."""
 
 
 class Playlist(NamedTuple):
@@ -60,8 +64,8 @@ class Sheet:
     title: str = ""
     """The sheet's name, in a workbook with several."""
     playlists: Mapping[str, Playlist] = field(default_factory=dict)
-    overlays: Sequence[Row] = ()
-    """Rows that lie on top of the phases and are none themselves, such as time outside the body."""
+    faults: Mapping[str, str] = field(default_factory=dict)
+    """Why a video's rows could not be read. That matters only if the video is given."""
     stamp: str | None = None
     """In a result that was exported from here: the digest of its rows at that time."""
 
@@ -97,6 +101,18 @@ def by_video(rows: Iterable[Row]) -> dict[str, list[Row]]:
     for row in rows:
         groups[row.video].append(row)
     return groups
+
+
+def share_out(rows: list[Row], lengths: Iterable[tuple[str, float]]) -> Iterator[Row]:
+    """Rows whose times run on through several videos, cut and counted from the start of each."""
+    begin, videos = 0.0, list(lengths)
+    for number, (video, length) in enumerate(videos, start=1):
+        past = TO_THE_END if number == len(videos) else length
+        for row in rows:
+            start, end = row.start - begin, row.end - begin
+            if start < past and (end > 0 or number == 1):
+                yield row._replace(video=video, start=max(start, 0.0) if begin else start, end=min(end, past))
+        begin += length
 
 
 def choose(path: Path, what: str, names: Collection[str], wanted: str | None, option: str) -> str:

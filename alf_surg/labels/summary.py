@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate
 from typing import NamedTuple
 
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.recording import Recording
-from alf_surg.core.timeline import Segment, Timeline
+from alf_surg.core.timeline import Exclusion, Segment, Timeline
 from alf_surg.labels.bind import Case, slack
 from alf_surg.labels.rows import MINUTES_OR_HOURS, Sheet
 
@@ -38,9 +38,11 @@ class Examples(NamedTuple):
 
 def summarise(recording: Recording, case: Case | None) -> RecordingSummary:
     case = case or Case(recording.name, recording, [])
-    edges = [(0.0, 0.0), *((each.start, each.end) for each in case.segments), (recording.duration,) * 2]
+    said: list[Segment | Exclusion] = [*case.segments, *case.excluded]
+    edges = [(0.0, 0.0), *sorted((each.start, each.end) for each in said), (recording.duration,) * 2]
     least = max((slack(recording, sheet) for sheet in case.sheets), default=0.0)
-    gaps = tuple((before[1], after[0]) for before, after in pairwise(edges) if after[0] - before[1] > least)
+    reached = accumulate((end for _, end in edges), max)
+    gaps = tuple((end, start) for end, (start, _) in zip(reached, edges[1:], strict=False) if start - end > least)
     read_as = tuple(dict.fromkeys(map(_read_as, case.sheets)))
     return RecordingSummary(recording, case.timeline, read_as, gaps, tuple(case.errors), tuple(case.notes))
 

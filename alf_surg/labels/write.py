@@ -1,6 +1,7 @@
 """Timelines as files that people read, play and correct. `read.read_labels` reads each of them back."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.recording import Recording
@@ -11,20 +12,26 @@ from alf_surg.labels.formats import elan, label_studio, webvtt
 
 EXPORTS = {"csv": ".csv", "vtt": ".vtt", "elan": ".eaf", "label-studio": ".json"}
 """Each format's name and its files' suffix."""
-COLUMNS = ("video", "start", "end", "phase", "confidence", "note")
+COLUMNS = ("video", "start", "end", "phase", "confidence", "note", "excluded")
 
 
 def to_csv(timelines: Timeline | Iterable[Timeline] | Mapping[str, Timeline]) -> str:
-    """The one table of labels and results. It has `confidence` and `note` only where there is something to say."""
+    """The one table of labels and results. It has its last three columns only where there is something to say.
+
+    Excluded time is a row with no phase, and its reason under `excluded`.
+    """
     if isinstance(timelines, Timeline):
         timelines = [timelines]
-    rows = [
-        (timeline.video, each.start, each.end, each.phase, each.confidence, UNFAMILIAR if timeline.unfamiliar else None)
-        for timeline in (timelines.values() if isinstance(timelines, Mapping) else timelines)
-        for each in timeline
-    ]
-    width = 6 if any(row[5] for row in rows) else 5 if any(row[4] is not None for row in rows) else 4
-    return csv_text(row[:width] for row in (COLUMNS, *rows))
+    rows = []
+    for timeline in timelines.values() if isinstance(timelines, Mapping) else timelines:
+        note = UNFAMILIAR if timeline.unfamiliar else None
+        own: list[tuple[Any, ...]] = [
+            (each.start, each.end, each.phase, each.confidence, note, None) for each in timeline
+        ]
+        own += [(each.start, each.end, None, None, note, each.reason) for each in timeline.excluded]
+        rows += [(timeline.video, *row) for row in sorted(own, key=lambda row: row[0])]
+    kept = [index for index in range(len(COLUMNS)) if index < 4 or any(row[index] is not None for row in rows)]
+    return csv_text([row[index] for index in kept] for row in (COLUMNS, *rows))
 
 
 def export(timeline: Timeline, format: str, recording: Recording | None = None) -> str:

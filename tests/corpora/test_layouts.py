@@ -10,7 +10,9 @@ from PIL import Image
 
 from alf_surg.core.errors import AlfSurgError, AlfSurgWarning
 from alf_surg.corpora.load import LAYOUTS, load_corpus
-from alf_surg.data.corpora import load_cholec80, load_site_folder
+from alf_surg.corpora.site import load_site
+from alf_surg.data.corpora import load_cholec80, load_site_folder, recordings_of
+from alf_surg.labels.read import read_labels
 from alf_surg.video.write import write_video
 from tests.corpora.synthetic import write_corpus
 
@@ -64,6 +66,8 @@ def test_pictures_once_a_second_meet_labels_at_25_fps(tmp_path, pattern, numbers
     train = load_cholec80(tmp_path)["train"]
     assert train.features["phase"].int2str(list(train["phase"])) == ["Preparation"] * 2 + ["ClippingCutting"] * 2
     assert list(train["path"]) == [str(path) for path in paths]
+    (own,) = recordings_of(train)
+    assert read_labels(train, [own])[own.name].durations() == {"Preparation": 2, "ClippingCutting": 2}
 
 
 def test_a_phase_file_saved_again_reads_as_the_released_one(tmp_path):
@@ -192,6 +196,9 @@ def test_a_sites_folder_splits_by_subfolder_and_refuses_a_copy_in_both(tmp_path)
     assert data["train"].features["phase"].names == ["Cut", "Sew"]
     assert data["train"][0] == {"video": "a", "second": 1, "phase": 0, "path": str(tmp_path / "a.mp4")}
     assert list(data["test"]["phase"]) == [1, 1]
+    (own,) = recordings_of(data["train"])
+    assert (own.name, own.parts[0].path) == ("a", tmp_path / "a.mp4")
+    assert read_labels(data["train"].shuffle(seed=0), [own]) == load_site(tmp_path).labels_of("train")
     shutil.copy(tmp_path / "a.mp4", tmp_path / "test/b.mp4")
     with pytest.raises(AlfSurgError, match=r"share operations: a \(as b\)"):
         load_site_folder(tmp_path)

@@ -2,10 +2,16 @@
 
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from alf_surg.core.errors import AlfSurgError, AlfSurgWarning
+from alf_surg.core.procedure import Procedure
 from alf_surg.core.recording import Part, Recording
+from alf_surg.core.timeline import NOT_SURGERY, Exclusion, Segment, Timeline
+from alf_surg.labels import names
+from alf_surg.labels.names import match_videos
+from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.read import read_labels
 from tests.labels.helpers import recording
 
@@ -34,6 +40,100 @@ def test_a_namesake_that_was_not_given_does_not_lend_its_rows(read):
         assert read(content, [recording("op", path="/videos/tuesday/op.mp4")]) == [("op", 10, 20, "B")]
     with pytest.raises(AlfSurgError, match="could both be the recording 'op'"):
         read(content, [recording("op")])
+
+
+@pytest.mark.parametrize(
+    ("cell", "path", "same"),
+    [
+        ("cases/monday/video.mp4", "/d/cases/tuesday/video.mp4", False),
+        ("monday/videos/op1", "/d/tuesday/videos/op1.mp4", False),
+        ("2024/june/op1", "/d/2025/june/op1.mp4", False),
+        ("/d/cases/monday/op1.mp4", "/e/cases/tuesday/op1.mp4", False),
+        (r"D:\study\case7\op1.mp4", "/d/case8/op1.mp4", False),
+        (r"D:\study\monday\video.mp4", "/d/tuesday/video.mp4", False),
+        (r"D:\study\monday\video.mp4", "/d/monday/video.mp4", True),
+        (r"C:\Users\kim\thesis\op1.mp4", "/d/archive/op1.mp4", True),
+        ("videos/op1.mp4", "/d/archive/op1.mp4", True),
+    ],
+)
+def test_folders_that_contradict_never_match(cell, path, same):
+    assert bool(match_videos([cell], [recording(Path(path).stem, path=path)])) == same
+
+
+def test_namesakes_are_compared_with_few_others(monkeypatch):
+    compared = []
+    monkeypatch.setattr(names, "_contradict", lambda *pair, real=names._contradict: compared.append(1) or real(*pair))
+    cases = [f"case{number}/video" for number in range(1000)]
+    found = match_videos([f"{case}.mp4" for case in cases], list(map(recording, cases[:500])))
+    assert [target.name for target in found.values()] == cases[:500]
+    assert len(compared) < 30 * len(cases)
+
+
+def test_a_number_means_the_video_with_that_number(read):
+    videos = [recording("case_12"), recording("case_012b"), recording("case_120"), recording("7"), recording("op7")]
+    assert read(HEAD + "120,0,5,A\n7,0,5,B\n", videos) == [("case_120", 0, 5, "A"), ("7", 0, 5, "B")]
+    assert read("start,end,phase\n0,5,A\n", videos, name="annotations_120.csv") == [("case_120", 0, 5, "A")]
+    with pytest.raises(AlfSurgError, match="'12' could be 'case_12', 'case_012b'"):
+        read(HEAD + "12,0,5,A\n", videos)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_columns_may_name_the_part_that_a_time_counts_from(read, first):
+    whole = Recording("op", tuple(Part(Path(f"op_part_00{first + index}.mp4"), 100) for index in range(3)), "")
+    content = (
+        f"start_part,start_time,stop_part,stop_time,task\n{first},90,{first + 1},5,A\n{first + 2},1,{first + 2},9,B"
+    )
+    assert read(content, [whole]) == [("op", 90, 105, "A"), ("op", 201, 209, "B")]
+    with pytest.raises(AlfSurgError, match=f"row 2: counts from part {first}"):
+        read(content, [Recording("op", whole.parts[2:], "")])
+
+
+@pytest.mark.parametrize("bad", ["b,50,4,A", "b,soon,9,A", "b,0,,A", "b,0,9,Typo"])
+def test_a_bad_row_matters_only_if_its_video_is_given(read, bad):
+    content = f"{HEAD}b,0,1,A\n{bad}\na,0,5,A\n".replace(",A", ",Prep")
+    with pytest.warns(AlfSurgWarning, match="not given are left out: b"):
+        assert read(content, [recording("a")], procedure="cholecystectomy") == [("a", 0, 5, "Preparation")]
+    with pytest.raises(AlfSurgError, match="row 3"):
+        read(content, [recording("a"), recording("b")], procedure="cholecystectomy")
+
+
+@pytest.mark.parametrize("procedure", [None, Procedure.from_names(["1", "B"])])
+@pytest.mark.parametrize("label", ["Idle", "OutOfBody", "outside the body", "not surgery", "Background", "-1", "99"])
+def test_time_that_is_not_surgery_is_excluded_and_no_phase(save, label, procedure):
+    path = save(f"{HEAD}op,0,5,{label}\nop,5,50,1\nop,20,22,{label}\nop,22,25,{label}\nop,50,60,unknown\n")
+    excluded = (Exclusion(0, 5, NOT_SURGERY), Exclusion(20, 25, NOT_SURGERY))
+    found = read_labels(path, None, procedure, LabelOptions(background="99"))
+    assert found == {"op": Timeline("op", (Segment(5, 50, "1"),), excluded=excluded)}
+
+
+def test_idle_is_a_phase_where_the_procedure_or_a_result_has_it(save):
+    assert read_labels(save(HEAD + "op,0,5,idle\n"), None, Procedure.from_names(["Idle"]))["op"].durations() == {
+        "Idle": 5
+    }
+    assert read_labels(save("video,start,end,phase,confidence\nop,0,5,Idle,0.9\n"))["op"].durations() == {"Idle": 5}
+
+
+def test_a_row_a_second_with_a_background_value(save):
+    path = save(
+        "int_video,int_time,int_step\n" + "".join(f"4,{at},{step}\n" for at, step in enumerate([-1, 1, 1, 1, 2, 2]))
+    )
+    (found,) = read_labels(
+        path, [recording("video_04", 6)], Procedure.from_names("AB"), LabelOptions(first_id=1)
+    ).values()
+    assert found == Timeline(
+        "video_04", (Segment(1, 4, "A"), Segment(4, 6, "B")), excluded=(Exclusion(0, 1, NOT_SURGERY),)
+    )
+
+
+def test_tables_and_timelines_in_memory_are_bound_as_files_are():
+    truth = Timeline("op", (Segment(0, 1.234, "Preparation"), Segment(1.234, 90, "ClippingCutting", 0.5)))
+    frame = truth.to_pandas().assign(video="OP.mp4", phase=["prep", "clipping & cutting"])
+    timed = frame.assign(end=pd.to_timedelta(frame["end"], unit="s")).set_index("video")
+    for source in (frame, timed, truth, [truth], {"op.mp4": truth}):
+        assert read_labels(source, [recording("op")], Procedure.load("cholecystectomy")) == {"op": truth}
+    assert read_labels({"op": Timeline("op", ())}) == {}
+    with pytest.raises(AlfSurgError, match="not a dict that holds a DataFrame"):
+        read_labels({"train": frame})
 
 
 def test_extensions_tell_namesakes_apart(read):

@@ -12,9 +12,11 @@ from hypothesis import strategies as st
 
 from alf_surg.core.errors import AlfSurgError, AlfSurgWarning
 from alf_surg.core.procedure import name_key
-from alf_surg.core.timeline import Segment, Timeline
+from alf_surg.core.timeline import NOT_SURGERY, Exclusion, Segment, Timeline
 from alf_surg.labels.cells import escape_cell, unescape_cell
 from alf_surg.labels.copies import UNFAMILIAR
+from alf_surg.labels.options import LabelOptions
+from alf_surg.labels.phases import match_phases
 from alf_surg.labels.read import read_labels
 from alf_surg.labels.write import EXPORTS, export, to_csv
 from alf_surg.report.overview import write_overview
@@ -39,7 +41,7 @@ AWKWARD += ["phase", "NOTE", "1", "two\nlines", "a\tb", "胆囊", "a%20b"]
 RESULT = Timeline("op", (Segment(0, 21, "Prep", 0.9), Segment(21, 70.5, "Calot", 0.5), Segment(80, 90, "Clip", 0.75)))
 
 names = st.sampled_from(AWKWARD) | st.text(st.characters(categories=("L", "M", "N", "P", "S", "Zs")), min_size=1)
-names = names.filter(lambda name: name == name.strip())
+names = names.filter(lambda name: name == name.strip() and match_phases([name], None, LabelOptions())[name] == name)
 
 
 @st.composite
@@ -94,6 +96,29 @@ def test_every_export_says_if_the_recording_is_unfamiliar(format):
 @pytest.mark.parametrize("format", EXPORTS)
 def test_no_export_holds_the_videos_folder(format):
     assert "Doe" not in export(RESULT, format, recording("op", path="/patients/Doe/op.mp4"))
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_table_holds_excluded_time_with_its_reason(save):
+    excluded = (Exclusion(30, 32, "frozen"), Exclusion(70.5, 80, NOT_SURGERY), Exclusion(90, 99, "blank"))
+    for timeline in (replace(RESULT, excluded=excluded), Timeline("op", (), excluded=excluded)):
+        assert read_labels(save(to_csv(timeline))) == {"op": timeline}
+
+
+def test_elan_gets_its_videos_name_as_it_is_and_no_control_character(save):
+    name = "Müller #2 a\x1bb"
+    timeline = Timeline(name, (Segment(0, 1, "bell\x07"),))
+    text = export(timeline, "elan", recording(name))
+    assert 'RELATIVE_MEDIA_URL="./Müller #2 a' in text
+    assert read_labels(save(text, "a.eaf")) == {name: timeline}
+
+
+def test_a_boundary_dragged_in_label_studio_is_a_persons(save):
+    (task,) = json.loads(export(RESULT, "label-studio"))
+    regions = [{**each, "origin": "prediction"} for each in task["predictions"][0]["result"]]
+    regions[2]["value"]["ranges"][0]["end"] += 25
+    found = read_labels(save([{**task, "annotations": [{"result": regions}]}], "a.json"))["op"]
+    assert [(each.end, each.confidence) for each in found] == [(21, 0.9), (70.48, 0.5), (91, None)]
 
 
 def test_ffmpeg_reads_the_chapters(save):

@@ -9,7 +9,7 @@ from alf_surg.core.errors import AlfSurgError, AlfSurgWarning
 from alf_surg.labels.read import read_labels
 from alf_surg.video.find import find_recordings
 from alf_surg.video.write import write_video
-from tests.labels.helpers import rows
+from tests.labels.helpers import recording, rows
 
 
 def test_label_files_add_up_and_other_files_are_named(save, tmp_path):
@@ -20,6 +20,22 @@ def test_label_files_add_up_and_other_files_are_named(save, tmp_path):
     with pytest.warns(AlfSurgWarning, match=r"Passed over .*README.txt") as notes:
         assert rows(read_labels(tmp_path)) == [("op1", 0, 5, "A"), ("op1", 5, 9, "B"), ("op2", 0, 3, "A")]
     assert len(notes) == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*not given")
+@pytest.mark.parametrize("name", ["steps.txt", "left.txt"])
+def test_each_cases_folder_has_its_own_label_file(save, tmp_path, name):
+    days = {"monday": "A", "tuesday": "B"}
+    for day, phase in days.items():
+        save(f"0,5,{phase}\n", f"{day}/{name}")
+        save("", f"{day}/left.avi")
+    both = [recording(f"{day}/left", path=tmp_path / day / "left.avi") for day in days]
+    assert rows(read_labels(tmp_path, both)) == [("monday/left", 0, 5, "A"), ("tuesday/left", 0, 5, "B")]
+    assert len(read_labels(tmp_path)) == 2
+    tuesday = [recording("left", path=tmp_path / "tuesday/left.avi")]
+    assert rows(read_labels(tmp_path, tuesday)) == [("left", 0, 5, "B")]
+    with pytest.raises(AlfSurgError, match="no row is about the videos given"):
+        read_labels(tmp_path / "monday" / name, tuesday)
 
 
 def test_an_overlap_between_files_names_both(save, tmp_path):

@@ -16,7 +16,10 @@ TRUTH = [("op", 0, 90.5, "Préparation"), ("op", 90.5, 3723, "Calot")]
 
 SAME = {
     "clean": CLEAN,
-    "Windows-1252 with CRLF": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "no header": CLEAN.removeprefix(HEAD),
+    "columns that move no time": "video,start,end,phase,offset,unit\n"
+    "op,0,90.5,Préparation,0.0,s\nop,90.5,3723,Calot,,Ward B\n",
     "UTF-8 with a mark": CLEAN.encode("utf-8-sig"),
     "Excel's Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
@@ -56,7 +59,13 @@ SAME = {
 REFUSED = {
     "": "is empty",
     HEAD: "no labelled rows",
-    "op,0,10,A\n": "has no header",
+    "op,0,10,A,Smith\n": "has no header",
+    "0,250,1\n": "has no header.*give --unit or --rate",
+    "start,end,phase,video offset\n0,10,A,0\n10,20,B,600\n": "row 3: video offset '600' may change what the times mean",
+    "start,end,phase,unit\n0,10,A,min\n": "row 2: unit 'min' may change.*--unit",
+    "part,start,end,phase\n2,0,10,A\n": "row 2: counts from part 2. Give the video",
+    "part,start,phase\n1,0,A\n": "each row needs an `end`",
+    "time,phase\n50,B\n10,A\n": "row 3 comes before the row above it.*`moment`.*`start`",
     "video,start,Schluss,phase\nop,0,10,A\nop,30,40,B\n": "no column `end`, but column 3 looks like one",
     "0,A\n120,B\n": "no header to say what its times are in",
     HEAD + "op,0,10,\n": "the column 'phase' is empty",
@@ -141,6 +150,51 @@ def test_the_user_names_the_phase_column(read):
     assert read(content, name="op.txt", tier="mine") == [("op", 1.5, 4, "A")]
 
 
+@pytest.mark.parametrize(("name", "encoding"), [("Řez", "cp1250"), ("Разрез", "cp1251"), ("切開", "cp932")])
+def test_an_encoding_is_given_or_the_one_taken_is_named(read, recwarn, name, encoding):
+    content = HEAD + f"op,0,10,{name}\n"
+    assert (
+        read(content.encode(encoding), encoding=encoding) == read(content, encoding=encoding) == [("op", 0, 10, name)]
+    )
+    assert not recwarn
+    with pytest.warns(AlfSurgWarning, match="read as windows-1252.*--encoding"):
+        assert read(CLEAN.encode("cp1252")) == TRUTH
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "content",
+    [
+        '0,75,Port placement\n75,600,"Clip, cut"\n',
+        "0.000000\t75.000000\tPort placement\n75.000000\t600.000000\tClip, cut\n",
+        "0:00 Port placement\n1:15 Clip, cut\n",
+        "Chapters\n\n00:00:00 - Port placement\n00:01:15 \u2013 Clip, cut\n",
+        "- [0:00-1:15] Port placement\n- [1:15 - 10:00] Clip, cut\n",
+        "CHAPTER01=00:00:00.000\nCHAPTER01NAME=Port placement\nCHAPTER02=00:01:15.000\nCHAPTER02NAME=Clip, cut\n",
+    ],
+)
+def test_cut_lists_and_chapter_lists(read, content):
+    found = read(content, [recording("op3")], name="op3.txt")
+    assert found == [("op3", 0, 75, "Port placement"), ("op3", 75, 600, "Clip, cut")]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [("video,moment,phase", "op,{0},{1}"), ("video,time,phase", "op,{0},{1}"), (HEAD, "op,{0},{0},{1}")],
+)
+def test_single_moments_last_a_second_or_until_the_next(read, header, row):
+    moments = [(300, "B"), (12, "A"), (80, "A"), (80.5, "B"), (599.5, "B")]
+    content = "\n".join([header, *(row.format(*each) for each in moments)])
+    spans = [(12, 13, "A"), (80, 80.5, "A"), (80.5, 81.5, "B"), (300, 301, "B"), (599.5, 600, "B")]
+    assert read(content, [recording("op")]) == [("op", *span) for span in spans]
+
+
+def test_moments_a_minute_apart_say_nothing_of_the_time_between(read):
+    found = read("time,phase\n0,A\n60,A\n120,A\n180,B\n", name="op.csv")
+    assert [row[1:3] for row in found] == [(0, 1), (60, 61), (120, 121), (180, 181)]
+
+
 def frames(phases, first=0, step=1):
     return "".join(f"{first + step * index}\t{phase}\n" for index, phase in enumerate(phases) if phase != " ")
 
@@ -168,13 +222,15 @@ def test_pictures_name_their_video_and_frame(read):
     assert read(content, rate=1) == [("video01", 0, 3, "A"), ("video01", 3, 5, "B")]
 
 
-def workbook(**sheets):
+def workbook(merged=(), **sheets):
     book = openpyxl.Workbook()
     book.remove(book.active)
     for title, rows in sheets.items():
         sheet = book.create_sheet(title)
         for row in rows:
             sheet.append(row)
+        for cells in merged:
+            sheet.merge_cells(cells)
     book.save(data := io.BytesIO())
     return data.getvalue()
 
@@ -188,6 +244,18 @@ def test_excel_time_cells_under_a_title_on_a_later_sheet(read):
         [None, "op", 90.5, dt.timedelta(seconds=3723), "Calot"],
     ]
     assert read(workbook(notes=[["Read me"]], labels=table), name="labels.xlsx") == TRUTH
+
+
+def test_a_merged_cell_holds_for_all_its_rows(read):
+    table = [
+        ["Phase", "Step", "Start", "End"],
+        ["A", "x", 0, 5],
+        [None, "y", 5, 9],
+        [None, "z", 9, 12],
+        ["B", "x", 12, 20],
+    ]
+    with pytest.warns(AlfSurgWarning, match="no phase in row 4"):
+        assert read(workbook(["A2:A3"], labels=table), name="op.xlsx") == [("op", 0, 9, "A"), ("op", 12, 20, "B")]
 
 
 def test_a_sheet_an_operation(read):

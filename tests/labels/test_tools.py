@@ -51,13 +51,47 @@ def test_label_studio_leaves_out_predictions_skips_and_empty_regions(read):
         assert read([export], name="export.json") == [("op", 0, 1, "A")]
 
 
-def cvat(body):
+def cvat(body, meta="<source>op.mp4</source>"):
     labels = "<labels><label><name>A</name></label></labels>"
-    return f"<annotations><meta><task>{labels}</task><source>op.mp4</source></meta>{body}</annotations>"
+    return f"<annotations><meta><task>{labels}{meta}</task></meta>{body}</annotations>"
 
 
-def tags(phases):
-    return cvat("".join(f'<image id="{frame}"><tag label="{phase}"/></image>' for frame, phase in phases))
+def tags(phases, **meta):
+    return cvat("".join(f'<image id="{frame}"><tag label="{phase}"/></image>' for frame, phase in phases), **meta)
+
+
+@pytest.mark.parametrize(
+    ("phases", "spans"),
+    [
+        ([(10, "A"), (39, "A"), (70, "B"), (99, "B")], [(1, 4, "A"), (7, 10, "B")]),
+        ([(10, "A"), (39, "A"), (40, "B"), (99, "B")], [(1, 4, "A"), (4, 10, "B")]),
+        ([(0, "A"), (30, "A"), (60, "A"), (90, "B")], [(0, 9, "A"), (9, 12, "B")]),
+        ([(0, "A"), (50, "B"), (51, "C")], [(0, 5, "A"), (5, 5.1, "B"), (5.1, 20, "C")]),
+    ],
+    ids=["first and last", "first and last that touch", "steady", "a job ends at its last frame"],
+)
+def test_cvat_tags_here_and_there(read, phases, spans):
+    found = read(tags(phases, meta="<stop_frame>199</stop_frame>"), [recording("op", 60, 10)], name="annotations.xml")
+    assert found == [("op", *span) for span in spans]
+
+
+def test_cvat_tags_that_follow_no_rule_are_refused(read):
+    with pytest.raises(AlfSurgError, match="frame 70: tags 'A' again"):
+        read(tags([(10, "A"), (70, "A"), (90, "B"), (400, "C")]), name="annotations.xml", rate=10)
+
+
+def test_cvat_pictures_are_timed_by_their_names(read):
+    def pictures(numbers):
+        image = '<image id="{}" name="jpg/op_{:05}.png"><tag label="{}"/></image>'.format
+        return cvat(
+            "".join(map(image, range(5), numbers, "AAABB")), "<mode>annotation</mode><stop_frame>4</stop_frame>"
+        )
+
+    truth, video = [("op", 0, 6, "A"), ("op", 6, 10, "B")], [recording("op", 10, 30)]
+    assert read(pictures(range(0, 300, 60)), video, name="annotations.xml") == truth
+    with pytest.raises(AlfSurgError, match="--rate"):
+        read(pictures(range(1, 6)), video, name="annotations.xml")
+    assert read(pictures(range(1, 6)), video, name="annotations.xml", rate=0.5) == truth
 
 
 def test_cvat_tags_on_every_frame(read):
@@ -118,6 +152,16 @@ def test_boris_times_run_on_across_videos(read):
     assert found == [("a", 50, 60, "A"), ("b", 0, 10, "A"), ("b", 10, 30, "B")]
     with pytest.raises(AlfSurgError, match="run on through several videos"):
         read(project, [recording("b", 100)], name="p.boris")
+
+
+@pytest.mark.parametrize("given", [["one", "two"], ["two"], None])
+@pytest.mark.filterwarnings("ignore:.*not given")
+def test_boris_export_of_a_playlist_counts_through_all_its_sources(read, given):
+    head = "Source,Time offset (s),Media duration (s),Behavior,Behavior type,Start (s),Stop (s),Media file name\n"
+    source = "player #1:E:/x/one.avi;E:/x/two.avi|player #2:E:/x/room.avi,5,30.000;50.000|80.000"
+    content = f"{head}{source},A,STATE,25,45,E:/x/one.avi\n{source},B,STATE,50,70,Not found\n"
+    truth = [("one", 20, 30, "A"), ("two", 0, 10, "A"), ("two", 15, 35, "B")]
+    assert read(content, given and list(map(recording, given))) == truth[given == ["two"] :]
 
 
 def test_boris_state_that_never_stops(read):

@@ -6,8 +6,8 @@ from typing import Any
 
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.labels.formats import boris, cvat, elan, label_studio, multibypass, spreadsheet, webvtt
-from alf_surg.labels.formats.grid import WORKBOOK_SIGNATURES, Grid, text_grid, workbook_grids
-from alf_surg.labels.formats.text import as_text, as_xml, limit_rows, read_bytes
+from alf_surg.labels.formats.grid import WORKBOOK_SIGNATURES, Grid, cell_text, text_grid, workbook_grids
+from alf_surg.labels.formats.text import as_xml, decode, limit_rows, read_bytes
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.rows import NotLabelsError, Sheet, choose
 
@@ -22,12 +22,30 @@ def read_file(path: Path, options: LabelOptions) -> list[Sheet]:
     data = read_bytes(path)
     if data.startswith(WORKBOOK_SIGNATURES):
         sheets = _workbook(path, workbook_grids(path, data), options)
-    elif data.startswith(b"\x80") or "\0" in (text := as_text(data)):
-        raise NotLabelsError(f"{path}: holds binary data, such as NUL bytes. Labels are {SUPPORTED}.")
     else:
-        sheets = _text(path, text, options)
+        sheets = _text(path, decode(path, data, options.encoding), options)
     limit_rows(path, sum(len(sheet.rows) for sheet in sheets))
     return sheets
+
+
+def read_grids(path: Path, options: LabelOptions) -> list[Grid]:
+    """Any table as text: the one grid of a delimited file, or a workbook's sheets."""
+    if (data := read_bytes(path)).startswith(WORKBOOK_SIGNATURES):
+        return workbook_grids(path, data)
+    return [text_grid(path, decode(path, data, options.encoding))]
+
+
+def read_frame(frame: Any, options: LabelOptions) -> list[Sheet]:
+    """A pandas DataFrame, or a split from `alf_surg.data.corpora`, whose rows are seconds and phases numbers."""
+    if not hasattr(frame, "columns"):
+        phases, frame = frame.features.get("phase"), frame.to_pandas()
+        if hasattr(phases, "names"):
+            frame["phase"] = frame["phase"].map(dict(enumerate(phases.names)))
+        if "second" in frame:
+            frame = frame.assign(start=frame["second"], end=frame["second"] + 1)
+    frame = frame.reset_index(drop=not any(frame.index.names) or frame.index.name in frame.columns)
+    rows = [frame.columns, *frame.astype(object).where(frame.notna(), "").to_numpy()]
+    return _grid(Grid(Path("DataFrame"), [list(map(cell_text, row)) for row in rows]), options)
 
 
 def _text(path: Path, text: str, options: LabelOptions) -> list[Sheet]:
@@ -61,7 +79,7 @@ def _xml(path: Path, text: str, options: LabelOptions) -> list[Sheet]:
 def _json(path: Path, document: Any, options: LabelOptions) -> list[Sheet]:
     if isinstance(document, dict) and "observations" in document:
         return boris.read_project(path, document, options)
-    if multibypass.recognises(document):
+    if multibypass.recognizes(document):
         return multibypass.read(path, document, options)
     if tasks := label_studio.tasks_in(document):
         return label_studio.read(path, tasks, options)

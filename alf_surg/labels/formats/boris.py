@@ -1,7 +1,9 @@
 """BORIS: its project files, and its aggregated and tabular exports. State events are phases; point events are not."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,13 +14,16 @@ from alf_surg.labels.formats.grid import Grid, headers
 from alf_surg.labels.formats.table import Table
 from alf_surg.labels.formats.times import plain_number
 from alf_surg.labels.options import LabelOptions
-from alf_surg.labels.rows import Playlist, Row, Sheet, choose, label_text
+from alf_surg.labels.rows import Playlist, Row, Sheet, choose, label_text, share_out
 
 NOBODY = "No focal subject"
+_FIRST_PLAYER = re.compile(r"player #\d:([^|]+)")
 # An export's columns, under their older and newer headers.
 HEADERS = {
     "observation": ("observation id",),
     "video": ("media file", "media file name", "media file path"),
+    "source": ("source",),
+    "lengths": ("media duration (s)",),
     "length": ("total length", "total duration"),
     "offset": ("time offset (s)",),
     "subject": ("subject",),
@@ -42,6 +47,8 @@ class _Event(NamedTuple):
 class _Observation:
     videos: dict[str, None] = field(default_factory=dict)
     duration: float | None = None
+    lengths: list[float] = field(default_factory=list)
+    """Of each video, in an export that tells."""
     events: list[_Event] = field(default_factory=list)
 
 
@@ -78,12 +85,18 @@ def _observations(table: Table, preamble: dict[str, str]) -> dict[str, _Observat
     starts = filled.values("start", plain_number)
     ends = filled.values("end", plain_number) if "end" in table.cells else None
     offsets, lengths = (filled.values(role, _seconds_if_given) for role in ("offset", "length"))
+    if filled.faults:
+        raise AlfSurgError(filled.faults[min(filled.faults)])
 
     observations: dict[str, _Observation] = defaultdict(_Observation)
     for index, place in enumerate(table.numbers):
         observation, kind = observations[cells["observation"][index]], cells["kind"][index].upper()
         observation.duration = lengths[index] or None
-        if (video := cells["video"][index]) not in ("", "NA"):
+        if source := _FIRST_PLAYER.match(cells["source"][index]):  # `video` is only the file in which an event starts
+            observation.videos = dict.fromkeys(map(str.strip, source[1].split(";")))
+            with suppress(ValueError):
+                observation.lengths = list(map(plain_number, cells["lengths"][index].partition("|")[0].split(";")))
+        elif (video := cells["video"][index]) not in ("", "NA", "Not found"):
             observation.videos[video] = None
         if kind not in (("STATE", "POINT") if ends else ("START", "STOP", "POINT")) or not cells["phase"][index]:
             raise AlfSurgError(f"{table.grid}, row {place}: lacks its behaviour, or has the unknown type {kind!r}.")
@@ -112,17 +125,26 @@ def _sheets(path: Path, observations: dict[str, _Observation], options: LabelOpt
     subject = choose(path, "subject", subjects, options.tier, "--tier") if options.tier else None
 
     rows: list[Row] = []
+    faults: dict[str, str] = {}
     playlists, points = {}, 0
     for name, observation in lasting.items():
-        video = next(iter(observation.videos)) if len(observation.videos) == 1 else name
-        if len(observation.videos) > 1:
-            playlists[video] = Playlist(tuple(observation.videos), observation.duration)
+        videos = tuple(observation.videos)
+        video = videos[0] if len(videos) == 1 else name
         events = [event for event in observation.events if subject in (None, event.subject)]
-        rows.extend(_pair(path, video, events, noun))
         points += sum(event.kind == "POINT" for event in events)
+        try:
+            own = list(_pair(path, video, events, noun))
+        except AlfSurgError as error:
+            faults |= dict.fromkeys(videos or [name], str(error))
+            continue
+        if len(videos) > 1 and len(observation.lengths) == len(videos):
+            own = list(share_out(own, zip(videos, observation.lengths, strict=True)))
+        elif len(videos) > 1:
+            playlists[video] = Playlist(videos, observation.duration)
+        rows += own
     if points:
         warn(f"{path}: point events have no length, so {points} are left out.")
-    return [Sheet(path, "BORIS", rows, noun=noun, playlists=playlists)]
+    return [Sheet(path, "BORIS", rows, noun=noun, playlists=playlists, faults=faults)]
 
 
 def _pair(path: Path, video: str, events: list[_Event], noun: str) -> Iterator[Row]:

@@ -14,11 +14,14 @@ HEADERS = {
     "beginn anfang startzeit von inizio inicio",
     "end": "end phaseend ending ended stop finish to until out tend fin ende endzeit bis fine",
     "duration": "duration length duree dauer",
-    "moment": "time timestamp timecode t frame frameid frameindex frameidx second sec",
+    "moment": "moment time timestamp timecode t frame frameid frameindex frameidx second sec at",
     "phase": "phase surgicalphase predictedphase phaselabel label prediction pred fase stage step class annotation "
-    "activity phaseid labelid",
+    "activity phaseid labelid task taskname action gesture",
     "confidence": "confidence",
+    "excluded": "excluded",
     "rate": "fps framerate",
+    "start part": "startpart partstart beginpart frompart part videopart filepart",
+    "end part": "endpart stoppart partend topart",
 }
 UNIT_WORDS = {
     "s": "s sec secs second seconds sek sekunden secondes",
@@ -30,7 +33,9 @@ UNIT_WORDS = {
 UNITS = {word: unit for unit, words in UNIT_WORDS.items() for word in words.split()}
 _ROLES = {word: (role, rank) for role, words in HEADERS.items() for rank, word in enumerate(words.split())}
 _FILLERS = {"time", "timestamp", "timecode", "name", "of", "at", "no", "nr", "number", "index", "idx", "temps", "de"}
+_PREFIX = r"^(int|str|float|ground_?truth)_"
 _PATTERNS = {r"h+:mm:ss\S*|ss\.m\w*": "s", r"m+:ss\S*": "mm:ss", r"h+:mm": "hh:mm"}
+_MOVERS = {"offset", "shift", "delay", "sync", "origin", "speed", "unit", "units", "part", "chunk", "reel", "disc"}
 _LONGEST = 200
 _TIMED = ("start", "end", "duration", "moment")
 
@@ -39,6 +44,8 @@ class Column(NamedTuple):
     position: int
     header: str
     unit: str | None = None
+    is_moment: bool = False
+    """Whether its header, like `time`, does not say that anything starts then."""
 
 
 def find_columns(header: Sequence[str], tier: str | None = None) -> dict[str, list[Column]]:
@@ -51,8 +58,13 @@ def find_columns(header: Sequence[str], tier: str | None = None) -> dict[str, li
             ranked.setdefault(role, {}).setdefault(merit, []).append(Column(position, cell.strip(), unit))
     columns = {role: by_merit[min(by_merit)] for role, by_merit in ranked.items()}
     if "moment" in columns:
-        columns.setdefault("start", columns.pop("moment"))
+        columns.setdefault("start", [column._replace(is_moment=True) for column in columns.pop("moment")])
     return columns
+
+
+def may_move_times(cell: str) -> bool:
+    """Whether a header that has no role sounds as if times depend on it."""
+    return not _MOVERS.isdisjoint(_words(cell))
 
 
 def unit_named(cell: str) -> str | None:
@@ -69,7 +81,7 @@ def _meaning(cell: str) -> tuple[str | None, int, str | None]:
     if len(cell) > _LONGEST or not any(map(str.isalpha, cell)):
         return None, 0, None
     unit = unit_named(cell)
-    words = _words(re.sub("|".join([r"[(\[\uff08].*", *_PATTERNS]), "", cell, flags=re.IGNORECASE))
+    words = _words(re.sub("|".join([_PREFIX, r"[(\[\uff08].*", *_PATTERNS]), "", cell, flags=re.IGNORECASE))
     plain = [word for word in words if word not in _FILLERS]
     unitless = [word for word in words if word not in UNITS and (word != "in" or not unit)]
     for spelling in (words, plain, unitless, [word for word in unitless if word not in _FILLERS]):

@@ -1,12 +1,12 @@
 """ELAN's `.eaf` files."""
 
 import mimetypes
+import re
 from collections import defaultdict
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote, unquote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
@@ -22,6 +22,8 @@ from alf_surg.labels.rows import Row, Sheet, choose
 PHASES, GUESSES, NOTE = "phase", "model's confidence", "model's note"
 """The tiers of an export. The second repeats the first, so a row that no longer matches it has been corrected."""
 VIDEO, STAMP = "alf-surg video", "alf-surg stamp"
+_NOT_XML = "[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]"
+"""XML cannot hold these, so they are written as Excel writes them: `_x001B_`."""
 _SCHEMA = {
     "xmlns:xsi": "http://www.w3.org/2001/XMLSchema-instance",
     "xsi:noNamespaceSchemaLocation": "http://www.mpi.nl/tools/elan/EAFv3.0.xsd",
@@ -47,7 +49,7 @@ def read(path: Path, root: Element, options: LabelOptions) -> list[Sheet]:
         confidence, _, phase = _value(guess).partition(" ")
         guesses[spans[guess.attrib["ANNOTATION_ID"]], phase] = float(confidence or 0)
 
-    properties = {each.get("NAME"): each.text or "" for each in root.iterfind("HEADER/PROPERTY")}
+    properties = {each.get("NAME"): _unescape(each.text) for each in root.iterfind("HEADER/PROPERTY")}
     video, origin = _media(root)
     rows = []
     for annotation in filter(_value, tiers[name]):
@@ -60,12 +62,12 @@ def read(path: Path, root: Element, options: LabelOptions) -> list[Sheet]:
 
 
 def write(timeline: Timeline, recording: Recording | None = None) -> str:
-    """ELAN plays one file, so only a recording that is one file is linked; by its name, not its whole path."""
+    """ELAN plays one file, so only a recording that is one file is linked; by its name, not percent-encoded."""
     date = datetime.now(UTC).isoformat(timespec="seconds")
     root = Element("ANNOTATION_DOCUMENT", _SCHEMA, AUTHOR="alf-surg", DATE=date, FORMAT="3.0", VERSION="3.0")
     header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
     if recording and len(recording.parts) == 1 and not (path := recording.parts[0].path).is_dir():
-        kind, name = mimetypes.guess_type(path.name)[0] or "video/*", quote(path.name)
+        kind, name = mimetypes.guess_type(path.name)[0] or "video/*", path.name
         SubElement(
             header, "MEDIA_DESCRIPTOR", MEDIA_URL=f"file:///{name}", MIME_TYPE=kind, RELATIVE_MEDIA_URL=f"./{name}"
         )
@@ -86,7 +88,8 @@ def write(timeline: Timeline, recording: Recording | None = None) -> str:
     SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(len(order) // 2)
     SubElement(root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="stretch", TIME_ALIGNABLE="true", GRAPHIC_REFERENCES="false")
     indent(root)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+    text = re.sub(_NOT_XML, lambda letter: f"_x{ord(letter[0]):04X}_", tostring(root, encoding="unicode"))
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
 
 
 def _add_tier(root: Element, order: Element, name: str, annotations: list[tuple[float, float, str]]) -> None:
@@ -101,16 +104,18 @@ def _add_tier(root: Element, order: Element, name: str, annotations: list[tuple[
 
 
 def _value(annotation: Element) -> str:
-    return (annotation.findtext("ANNOTATION_VALUE") or "").strip()
+    return _unescape(annotation.findtext("ANNOTATION_VALUE")).strip()
+
+
+def _unescape(text: str | None) -> str:
+    return re.sub("_x((?:00[01]|D[89A-F].|FFF)[0-9A-F])_", lambda code: chr(int(code[1], 16)), text or "")
 
 
 def _media(root: Element) -> tuple[str, float]:
     """The first linked video, and the millisecond in it at which the annotations' time begins."""
     for media in root.iterfind("HEADER/MEDIA_DESCRIPTOR"):
         if not media.get("MIME_TYPE", "").startswith("audio"):
-            return media.get("MEDIA_URL") or unquote(media.get("RELATIVE_MEDIA_URL", "")), float(
-                media.get("TIME_ORIGIN", 0)
-            )
+            return media.get("MEDIA_URL") or media.get("RELATIVE_MEDIA_URL", ""), float(media.get("TIME_ORIGIN", 0))
     return "", 0.0
 
 

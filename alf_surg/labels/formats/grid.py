@@ -10,7 +10,7 @@ from datetime import time, timedelta
 from itertools import islice
 from pathlib import Path
 
-from python_calamine import CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.labels.formats.columns import find_columns
@@ -26,6 +26,11 @@ MAX_PACKING = 200
 """How many times smaller than its content a workbook may be. Real ones reach about 20."""
 MAX_CELLS = 20_000_000
 
+_CLOCK = r"\d+(?::\d\d){1,2}(?:\.\d+)?"
+_CHAPTER = re.compile(
+    rf"[-*\u2022 (\[]*({_CLOCK})(?: ?(?:[-\u2013]|to| ) ?({_CLOCK}))?[)\]:]? [-\u2013\u2014: ]*+([^\t;,|][^\t]*)"
+)
+_MATROSKA = re.compile(r"^CHAPTER\d+=(\S+)\s+CHAPTER\d+NAME=", re.MULTILINE)
 _CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)\d""")
 _ROW = re.compile(rb"""\sr\s*=\s*["'][A-Za-z]*(\d{1,12})""")
 
@@ -47,6 +52,8 @@ class Grid:
 def text_grid(path: Path, text: str) -> Grid:
     """Split text at the delimiter that brings out a header, or else at the first that its first line holds."""
     limit_rows(path, max(text.count("\n"), text.count("\r")) - 1)
+    if chapters := _chapters(text):
+        return Grid(path, chapters, " ")
     head = text[:50_000].lstrip().splitlines()[:HEADER_WITHIN] or [""]
     delimiter = max(DELIMITERS, key=lambda mark: (_most_roles(head, mark), mark in head[0]))
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -56,6 +63,20 @@ def text_grid(path: Path, text: str) -> Grid:
     except csv.Error as error:
         raise AlfSurgError(f"{path}, row {len(rows) + 1}: a quotation mark is out of place ({error}).") from None
     return Grid(path, rows, delimiter)
+
+
+def _chapters(text: str) -> list[list[str]]:
+    """Lines like `12:30 Clipping and cutting`, perhaps with ends and under a title; or Matroska's simple chapters."""
+    lines = _MATROSKA.sub(r"\n\1 ", text).splitlines()
+    rows: list[list[str]] = []
+    for line in map(str.strip, lines):
+        if chapter := _CHAPTER.fullmatch(line):
+            rows.append([cell for cell in chapter.groups() if cell])
+        elif line and (any(rows) or _most_roles([line], " ") or re.search(r"[\t;,|]|\d:\d", line)):
+            return []
+        else:
+            rows.append([])
+    return rows if any(rows) else []
 
 
 def headers(grid: Grid) -> Iterator[tuple[int, list[str]]]:
@@ -78,17 +99,24 @@ def workbook_grids(path: Path, data: bytes) -> list[Grid]:
             _refuse_bombs(path, data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        opened = (book.get_sheet_by_name(name, load_merged_cells=False) for name in shown)
-        sheets = {sheet.name: rows for sheet in opened if (rows := sheet.to_python(skip_empty_area=False))}
+        sheets = {name: rows for name in shown if (rows := _cells(book.get_sheet_by_name(name)))}
     except (AlfSurgError, KeyboardInterrupt):
         raise
     except BaseException as error:  # calamine's panics are no Exception
         raise AlfSurgError(f"{path}: could not be read as a workbook: {error}.") from None
     limit_rows(path, sum(map(len, sheets.values())) - 1)
-    return [
-        Grid(path, [list(map(_text, row)) for row in rows], title=name if len(sheets) > 1 else "")
-        for name, rows in sheets.items()
-    ]
+    return [Grid(path, rows, title=name if len(sheets) > 1 else "") for name, rows in sheets.items()]
+
+
+def _cells(sheet: CalamineSheet) -> list[list[str]]:
+    """A cell that is merged with those below it stands in each of their rows."""
+    rows = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in range(top + 1, min(bottom + 1, len(rows))):
+            if column >= len(rows[row]) or rows[row][column] or not rows[top][column]:
+                break
+            rows[row][column] = rows[top][column]
+    return rows
 
 
 def _refuse_bombs(path: Path, data: bytes) -> None:
@@ -120,7 +148,7 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters.upper()[:8])))
 
 
-def _text(value: object) -> str:
+def cell_text(value: object) -> str:
     if isinstance(value, time):
         value = timedelta(hours=value.hour, minutes=value.minute, seconds=value.second, microseconds=value.microsecond)
     if isinstance(value, timedelta):

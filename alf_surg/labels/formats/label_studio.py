@@ -16,8 +16,10 @@ from alf_surg.labels.rows import Row, Sheet, choose, label_text
 
 Json = dict[str, Any]
 
+STORAGE = "videos"
+"""Label Studio serves local files only from a folder below its document root. Exports expect it to have this name."""
 _CONFIGURED_RATE = re.compile(r"""framerate\s*=\s*["']([\d.]+)["']""", re.IGNORECASE)
-_UPLOAD_PREFIX = re.compile(r"(/upload/(?:\d+/)?)[0-9a-f]{8}-")
+_UPLOAD_PREFIX = re.compile(r".*/upload/(?:\d+/)?[0-9a-f]{8}-")
 _MEDIA = re.compile(r"\.\w{2,4}(\?.*)?$")
 
 
@@ -53,14 +55,17 @@ def read(path: Path, tasks: list[Json], options: LabelOptions) -> list[Sheet]:
 def write(timeline: Timeline, recording: Recording | None = None) -> str:
     """One task with a prediction. The project must play it with `frameRate="$fps"`."""
     suffix = recording.parts[0].path.suffix if recording else ".mp4"
+    lasting = [segment for segment in timeline if frame(segment.start) < frame(segment.end)]
+    guessed = [(each, each.confidence) for each in lasting if each.confidence is not None]
+    guesses = [(frame(each.start), frame(each.end), each.phase, round(float(share), 6)) for each, share in guessed]
     data = {
-        "video": f"/data/local-files/?d={quote(timeline.video.removesuffix(suffix) + suffix)}",
+        "video": f"/data/local-files/?d={STORAGE}/{quote(timeline.video.removesuffix(suffix) + suffix)}",
         "fps": GRID_RATE,
         "recording": timeline.video,
         "stamp": digest(timeline),
         "note": UNFAMILIAR if timeline.unfamiliar else "",
+        "guesses": json.dumps(guesses, ensure_ascii=False),
     }
-    lasting = [segment for segment in timeline if frame(segment.start) < frame(segment.end)]
     result = [_region(segment, number) for number, segment in enumerate(lasting, start=1)]
     task = {"data": data, "predictions": [{"model_version": "alf-surg", "result": result}]}
     return json.dumps([task], indent=1, ensure_ascii=False) + "\n"
@@ -118,6 +123,9 @@ def _sheet(path: Path, task: Json, regions: list[Json], options: LabelOptions) -
     data = task["data"]
     video = _video(data)
     rows = [row for number, region in enumerate(regions, start=1) for row in _rows(path, video, region, number)]
+    if "guesses" in data:  # a region whose edge was dragged keeps its score, so only a comparison shows the change
+        guesses = {(start, end, phase): float(share) for start, end, phase, share in json.loads(data["guesses"])}
+        rows = [row._replace(confidence=guesses.get(row[1:4])) for row in rows]
     if "labels" in regions[0]["value"]:  # the older template, which labels the sound track in seconds
         return Sheet(path, "Label Studio", rows, noun="region")
     configured = _CONFIGURED_RATE.search(task.get("label_config", ""))
@@ -135,11 +143,11 @@ def _sheet(path: Path, task: Json, regions: list[Json], options: LabelOptions) -
 def _video(data: Json) -> str:
     named = data.get("recording") or data.get("video") or data.get("video_url")
     media = (value for value in data.values() if isinstance(value, str) and _MEDIA.search(value))
-    return _UPLOAD_PREFIX.sub(r"\1", label_text(named) if named else next(media, ""))
+    return _UPLOAD_PREFIX.sub("", label_text(named) if named else next(media, ""))
 
 
 def _rows(path: Path, video: str, region: Json, number: int) -> Iterator[Row]:
-    """Frames count from 1 and include their end. A predicted region keeps its score until someone changes it."""
+    """Frames count from 1 and include their end."""
     value, place = region["value"], str(region.get("id", number))
     if "labels" in value:
         labels, spans = value["labels"], [(float(value["start"]), float(value["end"]))]

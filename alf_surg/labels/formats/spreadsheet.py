@@ -1,5 +1,6 @@
-"""Tables with a row a stretch, a row a change of phase, or a row a frame."""
+"""Tables with a row a stretch, a change of phase, a frame or a single moment."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -7,6 +8,7 @@ from itertools import chain, pairwise
 from operator import add
 
 from alf_surg.core.errors import AlfSurgError, warn
+from alf_surg.core.timeline import NOT_SURGERY
 from alf_surg.labels.cells import unescape_cell
 from alf_surg.labels.formats.grid import Grid
 from alf_surg.labels.formats.starts import stretches
@@ -18,24 +20,51 @@ from alf_surg.labels.rows import MINUTES_OR_HOURS, TO_THE_END, Row, Sheet, liste
 
 def read(grid: Grid, options: LabelOptions) -> list[Sheet]:
     table = find_table(grid, options)
-    if table.numbers and not any(table.cells["phase"]):
+    reasons = table.cells.get("excluded", ())
+    if table.numbers and not any(table.cells["phase"]) and not any(reasons):
         raise AlfSurgError(f"{grid}: the column {table.columns['phase'].header!r} is empty.")
     notation, units = table.notation(), _units(table, options)
     times = {role: _times(table, role, notation, unit, options.rate) for role, unit in units.items()}
-    starts = times["start"]
+    starts, videos = times["start"], _videos(table)
     ends = list(map(add, starts, times["duration"])) if "duration" in times else times.get("end", [])
     phases = map(cache(unescape_cell), table.cells["phase"])
-    rows = list(map(Row, _videos(table), starts, ends or starts, phases, table.numbers, _confidences(table, notation)))
+    rows = list(map(Row, videos, starts, ends or starts, phases, table.numbers, _confidences(table, notation)))
+    for position, reason in enumerate(reasons):
+        if reason and not rows[position].phase:
+            rows[position] = rows[position]._replace(phase=NOT_SURGERY, reason=unescape_cell(reason))
+    groups = _by_rate(table, _in_parts(table, rows, bool(ends)), units["start"], options)
+    faults = {videos[position]: fault for position, fault in sorted(table.faults.items(), reverse=True)}
+    if faults and faults.keys() == set(videos):
+        raise AlfSurgError(table.faults[min(table.faults)])
 
     unit = units["start"] or _unstated_unit(table, notation, max(chain(starts, ends), default=1.0))
     sheets = []
-    for rate, own in _by_rate(table, rows, options).items():
-        sheet = Sheet(grid.path, "table", own, unit, title=grid.title)
-        sheet = _intervals(sheet) if ends else stretches(sheet)
+    for rate, own in groups.items():
+        sound = [row for row in own if row.video not in faults]
+        sheet = Sheet(grid.path, "table", sound, unit, title=grid.title, faults=faults)
+        sheet = _intervals(sheet) if ends else stretches(sheet, table.columns["start"])
         if not ends and not sheet.step:
             _refuse_doubtful_starts(table, sheet.rows, notation, units["start"], options)
         sheets.append(sheet.at_rate(rate))
     return sheets
+
+
+def _in_parts(table: Table, rows: list[Row], has_ends: bool) -> list[Row]:
+    """Times may count from the beginning of one part of a split recording, which a column then names."""
+
+    def number(cell: str) -> int:
+        if not (match := re.fullmatch(r"(?:part\W?)?(\d{1,6})(?:\.0)?", cell, re.IGNORECASE)):
+            raise ValueError("is not the number of a part of the recording. If it is something else, rename the column")
+        return int(match[1])
+
+    parts = [table.values(role, number) for role in ("start part", "end part") if any(table.cells.get(role, ()))]
+    if not parts:
+        return rows
+    if not has_ends:
+        raise AlfSurgError(f"{table.grid}: its times count from parts, so each row needs an `end`.")
+    return [
+        row._replace(parts=(int(first), int(last))) for row, first, last in zip(rows, parts[0], parts[-1], strict=True)
+    ]
 
 
 def _units(table: Table, options: LabelOptions) -> dict[str, str | None]:
@@ -72,9 +101,9 @@ def _times(table: Table, role: str, notation: Notation, unit: str | None, rate: 
     return table.values(role, lambda cell: notation.time(cell, unit, rate))
 
 
-def _by_rate(table: Table, rows: list[Row], options: LabelOptions) -> dict[float | None, list[Row]]:
+def _by_rate(table: Table, rows: list[Row], unit: str | None, options: LabelOptions) -> dict[float | None, list[Row]]:
     """A table that counts frames may have a column for their rate."""
-    if options.rate or table.columns["start"].unit != "frames" or not any(table.cells.get("rate", ())):
+    if options.rate or unit != "frames" or not any(table.cells.get("rate", ())):
         return {options.rate: rows}
     groups: dict[float | None, list[Row]] = {}
     for row, rate in zip(rows, table.values("rate", plain_number), strict=True):
@@ -126,7 +155,7 @@ def _refuse_doubtful_starts(
     table: Table, rows: list[Row], notation: Notation, unit: str | None, options: LabelOptions
 ) -> None:
     """A table that seems to give starts alone may have ends under an unknown header, or no header at all."""
-    if not table.columns["start"].header and not (options.unit or options.rate):
+    if not table.columns["start"].header and unit == "frames" and not (options.unit or options.rate):
         raise AlfSurgError(f"{table.grid}: has no header to say what its times are in. Say it with --unit or --rate.")
     known = {column.position for column in table.columns.values()}
     lines = [table.grid.rows[int(row.place) - 1] for row in rows]

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, takewhile, zip_longest
 
 from alf_surg.core.errors import AlfSurgError
-from alf_surg.labels.formats.columns import Column, find_columns, unit_named
+from alf_surg.labels.formats.columns import Column, find_columns, may_move_times, unit_named
 from alf_surg.labels.formats.grid import Grid, headers
 from alf_surg.labels.formats.starts import PICTURE
 from alf_surg.labels.formats.times import Notation
@@ -15,6 +15,15 @@ from alf_surg.labels.rows import NotLabelsError, choose, listed
 
 _REMARK = re.compile(r"[\W_]*$|\s*#[^\t]*\t*$|\s*((grand |sub)?totals?|sum|summe):? *(\t|$)", re.IGNORECASE)
 """Of cells joined by tabs: a row with no letter or digit, a comment, or a total."""
+_TIME = re.compile(r" *[-+]?\d[\d:.,]* *")
+_SHAPES = {
+    "tt": "start phase",
+    "tw": "start phase",
+    "ttt": "start end phase",
+    "ttw": "start end phase",
+    "wtw": "video start phase",
+    "wttw": "video start end phase",
+}
 
 
 @dataclass(frozen=True)
@@ -26,12 +35,14 @@ class Table:
     numbers: list[int]
     """Each row's number in the file."""
     cells: dict[str, list[str]]
+    faults: dict[int, str] = field(default_factory=dict)
+    """What is wrong with a row, by its position."""
 
     @classmethod
     def under(cls, grid: Grid, header: int, columns: dict[str, Column]) -> "Table":
         """Leave out empty rows, totals, comments and repeats of the header. `header` is -1 if there is none."""
         titles = grid.rows[header] if header >= 0 else None
-        width = len(titles) if titles else 2
+        width = len(titles or columns)
         video, phase = columns["video"].position if "video" in columns else None, columns["phase"].position
         numbers, rows = [], []
         for number, row in enumerate(grid.rows[header + 1 :], start=header + 2):
@@ -53,14 +64,17 @@ class Table:
         return Notation.of(chain.from_iterable(numeric), continental=self.grid.delimiter == ";")
 
     def values(self, role: str, parse: Callable[[str], float]) -> list[float]:
-        """A column as numbers. The first cell that is not one is named."""
+        """A column as numbers. A cell that is not one gives 0, and a fault."""
         values: list[float] = []
-        try:
-            values.extend(map(parse, self.cells[role]))
-        except ValueError as error:
-            number, cell = self.numbers[len(values)], self.cells[role][len(values)]
-            what = (self.columns[role].header or role) + (f" {cell[:40]!r}" if cell else "")
-            raise AlfSurgError(f"{self.grid}, row {number}: {what} {error}.") from None
+        cells = iter(self.cells[role])
+        while len(values) < len(self.numbers):
+            try:
+                values.extend(map(parse, cells))
+            except ValueError as error:
+                number, cell = self.numbers[len(values)], self.cells[role][len(values)]
+                what = (self.columns[role].header or role) + (f" {cell[:40]!r}" if cell else "")
+                self.faults.setdefault(len(values), f"{self.grid}, row {number}: {what} {error}.")
+                values.append(0.0)
         return values
 
 
@@ -79,11 +93,46 @@ def find_table(grid: Grid, options: LabelOptions) -> Table:
         below = grid.rows[position + 1] if position + 1 < len(grid.rows) else []
         if units := _units_row(below, columns):
             grid = replace(grid, rows=[*grid.rows[: position + 1], [], *grid.rows[position + 2 :]])
-        return Table.under(grid, position, columns | units)
-    if not found and all(len(row) >= 2 and row[0].strip().isdigit() and not any(row[2:]) for _, row, _ in candidates):
-        unit = options.unit or "frames"
-        return Table.under(grid, -1, {"start": Column(0, "", unit), "phase": Column(1, "")})
+        table = Table.under(grid, position, columns | units)
+        _refuse_moved_times(table, header, options)
+        return table
+    if columns := _by_shape([row for _, row, _ in candidates], options):
+        return Table.under(grid, -1, columns)
     raise _no_header(grid, header, "start" if "phase" in found else "phase" if "start" in found else None)
+
+
+def _by_shape(rows: list[list[str]], options: LabelOptions) -> dict[str, Column]:
+    """With no header, the columns are told by which of them hold times (t) and which hold words (w)."""
+    shapes = {"".join("t" if _TIME.fullmatch(cell) else "w" if cell.strip() else " " for cell in row) for row in rows}
+    shape = max((each.rstrip() for each in shapes), key=lambda each: (len(each), each))
+    like = re.compile(shape.replace("w", ".") + " *")
+    if shape not in _SHAPES or not all(like.fullmatch(each + " ") for each in shapes):
+        return {}
+    if shape == "ttt" and not (options.unit or options.rate):  # three bare numbers are as likely frames
+        return {}
+    counted = shape in ("tw", "tt", "ttt") and all(row[0].strip().isdigit() for row in rows)
+    if shape == "tt" and not counted:
+        return {}
+    unit = options.unit or ("frames" if counted else None)
+    return {role: Column(position, "", unit) for position, role in enumerate(_SHAPES[shape].split())}
+
+
+def _refuse_moved_times(table: Table, header: list[str], options: LabelOptions) -> None:
+    """A column such as `offset` or `unit` changes what the times mean, unless it holds only zeros or other words."""
+    known = {column.position for column in table.columns.values()}
+    for position, title in enumerate(header):
+        if position in known or not may_move_times(title):
+            continue
+        for number in table.numbers:
+            cell = "".join(table.grid.rows[number - 1][position : position + 1])
+            unit = unit_named(cell) if len(cell.split()) == 1 else None
+            if unit not in (None, options.unit or table.columns["start"].unit or "s") or (
+                _TIME.fullmatch(cell) and re.search("[1-9]", cell)
+            ):
+                raise AlfSurgError(
+                    f"{table.grid}, row {number}: {title.strip()} {cell!r} may change what the times mean. Count them "
+                    "from the start of the recording, in one unit (--unit). If they do, remove or rename that column."
+                )
 
 
 def _repeats(row: list[str], header: list[str]) -> bool:
@@ -110,7 +159,8 @@ def _no_header(grid: Grid, header: list[str], missing: str | None) -> NotLabelsE
     if missing == "phase":
         return NotLabelsError(f"{grid}: has no column `phase` among {seen}. Rename one, or name it with --tier.")
     problem = f"has no column `start` among {seen}" if missing else f"has no header (it begins {seen})"
-    return NotLabelsError(f"{grid}: {problem}. A label table has the columns video, start, end and phase.")
+    numbers = " If these are start, end and phase, give --unit or --rate." * all(map(_TIME.fullmatch, header))
+    return NotLabelsError(f"{grid}: {problem}. A label table has the columns video, start, end and phase.{numbers}")
 
 
 def _settle(grid: Grid, found: dict[str, list[Column]], options: LabelOptions) -> dict[str, Column]:

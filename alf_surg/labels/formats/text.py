@@ -1,13 +1,14 @@
 """Opening a label file within the limits, as bytes, text or XML."""
 
-from codecs import BOM_UTF8, BOM_UTF16
+from codecs import BOM_UTF8, BOM_UTF16, lookup
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError
 
 from bs4.dammit import UnicodeDammit
 from defusedxml import DefusedXmlException, ElementTree
 
-from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.errors import AlfSurgError, warn
+from alf_surg.labels.rows import NotLabelsError
 
 MAX_BYTES = 200 * 10**6
 MAX_ROWS = 2_000_000
@@ -25,10 +26,16 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
-def as_text(data: bytes) -> str:
+def decode(path: Path, data: bytes, encoding: str | None) -> str:
     if not data.strip(BOM_UTF8 + BOM_UTF16):
         return ""
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+    found = UnicodeDammit(data, user_encodings=["utf-8", encoding or "utf-8", "windows-1252", "latin-1"])
+    text, taken = found.unicode_markup or "", found.original_encoding or ""
+    if data.startswith(b"\x80") or "\0" in text:
+        raise NotLabelsError(f"{path}: holds binary data, such as NUL bytes, and no labels.")
+    if not taken.startswith("utf") and lookup(taken) != lookup(encoding or "utf-8"):
+        warn(f"{path}: is not Unicode, and was read as {taken}. If names are garbled, give its --encoding.")
+    return text
 
 
 def as_xml(path: Path, text: str) -> Element:
