@@ -8,13 +8,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import TypeAdapter
+
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.recording import Part, Recording
 from alf_surg.study.spans import Span, paint
+from alf_surg.video.stills import Stills
 
 FORMAT_VERSION = 2
 """Version 1 is a folder of results with no history."""
+_PART, _STILLS = TypeAdapter(Part), TypeAdapter(Stills)
 
 
 class Member(NamedTuple):
@@ -32,7 +36,10 @@ class Member(NamedTuple):
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Member":
-        parts = tuple(Part(**part | {"path": Path(part["path"])}) for part in fields.get("parts", ()))
+        parts = tuple(
+            (_STILLS if "files" in part else _PART).validate_python(part | {"path": Path(part["path"])})
+            for part in fields.get("parts", ())
+        )
         return cls(fields["name"], Recording(fields["name"], parts, fields["fingerprint"]) if parts else None)
 
 

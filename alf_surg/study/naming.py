@@ -49,17 +49,22 @@ def settle(given: Sequence[tuple[str, Recording]], members: Mapping[str, Member]
             staying[id] = Member(known.name, recording)
         elif known and last and last.exists() and last not in others:
             staying[id] = members[id]
-    taken = {folded(member.name) for id, member in members.items() if id not in places or id in staying}
-    moving = {id: Member(free_name(each, taken), each) for id, each in places.items() if id not in staying}
-    return staying | moving
+    taken = {folded(member.name): member for id, member in members.items() if id not in places or id in staying}
+    for id, recording in places.items():
+        if id not in staying:
+            staying[id] = Member(_free_name(recording, taken), recording)
+            taken[folded(staying[id].name)] = staying[id]
+    return staying
 
 
-def free_name(recording: Recording, taken: set[str]) -> str:
-    """Its own name, or that with a number. The name is added to those taken."""
+def _free_name(recording: Recording, taken: Mapping[str, Member]) -> str:
+    """Its own name. A namesake gets its folder if that tells them apart, and else a number."""
     own = "/".join(part.encode()[:MAX_NAME_BYTES].decode(errors="ignore") for part in recording.name.split("/"))
-    name = next(name for name in chain([own], (f"{own}-{n}" for n in count(2))) if folded(name) not in taken)
-    taken.add(folded(name))
-    return name
+    rival = taken[folded(own)].recording if folded(own) in taken else None
+    folder = recording.parts[0].path.resolve().parent
+    apart = rival and rival.parts[0].path.resolve().parent != folder and folder.name.isprintable() and folder.name
+    names = chain([own], [f"{folder.name}/{own}"] if apart else [], (f"{own}-{number}" for number in count(2)))
+    return next(name for name in names if folded(name) not in taken)
 
 
 def _lies_at(member: Member | None, recording: Recording) -> bool:
