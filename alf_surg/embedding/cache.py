@@ -1,8 +1,9 @@
 """The embedding cache: small files that are written whole, never changed, and named after their own checksum.
 
-    embeddings-v2/frames/<recording's fingerprint>/<features and precision>/<checksum>.safetensors
-    embeddings-v2/texts/<backbone>/<checksum>.safetensors
-    embeddings-v2/trials/<backbone and precision>/<checksum>.safetensors
+    embeddings-v2/frames/<recording's fingerprint>/<features and precision>/<hash of every byte>/...
+    embeddings-v2/surveys/<recording's fingerprint>/<how its files stand on the disk>/...
+    embeddings-v2/texts/<backbone>/...
+    embeddings-v2/trials/<backbone and precision>/...
 
 So any number of processes may write at once without locks, a kill loses only what was not yet written, and a file
 that does not match its name is thrown away and made again. It holds no names of recordings.
@@ -84,8 +85,16 @@ class Cache:
         self.folder = Path(chosen).expanduser().absolute()
         self._root = self.folder / f"embeddings-v{FORMAT_VERSION}"
 
-    def frames(self, fingerprint: str, features: FeatureSpec, precision: str) -> Entry:
-        return Entry(self._root, self._root / "frames" / fingerprint / f"{_label(features)}.{precision}")
+    def frames(self, fingerprint: str, digest: str, features: FeatureSpec, precision: str) -> Entry:
+        return Entry(self._root, self._root / "frames" / fingerprint / f"{_label(features)}.{precision}" / digest)
+
+    def survey(self, fingerprint: str, stamp: str) -> Entry:
+        return Entry(self._root, self._root / "surveys" / fingerprint / stamp)
+
+    def surveys(self, fingerprint: str) -> list[Shard]:
+        """Of every copy of a recording that has been seen."""
+        folders = sorted((self._root / "surveys" / fingerprint).glob("*"))
+        return [shard for folder in folders for shard in Entry(self._root, folder).read()]
 
     def pictures(self, fingerprint: str, name: str) -> Entry:
         """Small frames that `pretrain` has decoded. They are listed and removed with the recording's embeddings."""
@@ -104,8 +113,9 @@ class Cache:
         ]
 
     def forget(self, fingerprint: str) -> None:
-        """Remove one recording's embeddings, for every backbone."""
-        _remove(self._root / "frames" / fingerprint)
+        """Remove one recording's embeddings, for every backbone and of any format."""
+        for folder in self.folder.glob(f"embeddings-v*/*/{fingerprint}"):
+            _remove(folder)
 
     def clear(self) -> None:
         """Remove all embeddings, of any format, and nothing else that the folder may hold."""

@@ -21,15 +21,18 @@ from alf_surg.core.features import FeatureSpec
 from alf_surg.core.pin import DEFAULT_BACKBONE, BackbonePin
 from alf_surg.core.progress import Progress, silent
 from alf_surg.core.recording import Recording
+from alf_surg.core.timeline import Exclusion
 from alf_surg.embedding.cache import Cache, Shard
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.embedding.feed import Frame, feed
 from alf_surg.embedding.frozen import FrozenBackbone
 from alf_surg.embedding.precision import choose_device, choose_precision
 from alf_surg.embedding.shards import Table, joined, saving_to
-from alf_surg.video.crop import is_blank
-from alf_surg.video.frames import check_times
+from alf_surg.video.exclusions import exclusions
+from alf_surg.video.frames import VideoError, check_times
 from alf_surg.video.picture import Picture, as_picture
+from alf_surg.video.sketch import SKETCH_BYTES, shows_nothing, sketch
+from alf_surg.video.survey import Survey, stamp, survey
 
 
 class Embedder:
@@ -84,35 +87,52 @@ class Embedder:
         """Remove a recording's embeddings from the cache."""
         self.cache.forget(recording.fingerprint)
 
+    def survey(self, recording: Recording) -> Survey:
+        """A recording's exact content, faults and key frames. Its files are read again only if they were touched."""
+        try:
+            entry = self.cache.survey(recording.fingerprint, stamp(recording))
+        except VideoError:  # the files are out of reach, but the cache may know of just one content that they had
+            known = {one.digest: one for one in map(Survey.from_arrays, self.cache.surveys(recording.fingerprint))}
+            if len(known) != 1:
+                raise
+            return known.popitem()[1]
+        for shard in entry.read():
+            return Survey.from_arrays(shard)
+        found = survey(recording)
+        self.cache.survey(recording.fingerprint, found.stamp).add(found.to_arrays())
+        return found
+
     def embed(self, recording: Recording, times: ArrayLike, progress: Progress = silent) -> Embeddings:
         """The frames that are on screen at the times, in the order given."""
         table = Table(check_times(recording, times))
-        entry = self.cache.frames(recording.fingerprint, self.features, self.precision)
+        content = self.survey(recording)
+        entry = self.cache.frames(recording.fingerprint, content.digest, self.features, self.precision)
         for shard in entry.read():
             table.fill(shard)
         if (cached := table.filled) < len(table.times):
             report = partial(progress, f"Embedding {recording.name}")
             report(0, len(table.times) - cached)
             frames = feed(recording, table.missing(), self._frozen.preprocessing, self._frozen.decoders)
-            with frames as ready, saving_to(entry) as save:
+            with frames as ready, saving_to(entry, partial(content.check, recording)) as save:
                 for shard in self._shards(ready):
                     save(shard)
                     table.fill(shard)
                     report(table.filled - cached, len(table.times) - cached)
-        return self._embeddings(table.times, table.columns, recording.duration)
+        return self._embeddings(table.times, table.columns, recording.duration, content.faults)
 
     def embed_frames(self, frames: Iterable[tuple[float, Picture]]) -> Embeddings:
         """Timed pictures from anywhere, such as a live feed. The result is that of `embed`, but nothing is cached."""
         pictures = ((time, as_picture(picture)) for time, picture in frames)
         view = self._frozen.preprocessing.view
-        columns = joined([*self._shards(Frame(time, time, is_blank(one), view(one)) for time, one in pictures)])
+        columns = joined([*self._shards(Frame(time, time, sketch(one), view(one)) for time, one in pictures)])
         times = np.array(columns.get("start", ()), np.float64)
         step = np.median(np.diff(times)) if len(times) > 1 else 1.0
         return self._embeddings(times, columns, float(times[-1] + step) if len(times) else 0.0)
 
     def embed_pictures(self, pictures: Iterable[Picture]) -> Float[Tensor, "frames dim"]:
         """The pooled vectors of pictures from anywhere."""
-        return self.embed_frames(enumerate(pictures)).vectors
+        views = [self._frozen.preprocessing.view(as_picture(picture)) for picture in pictures]
+        return self._frozen.embed_views(views)["vector"] if views else torch.empty(0, self.dim)
 
     def patch_grid(self, picture: Picture) -> Float[Tensor, "rows columns width"]:
         """One picture's unit patch tokens, unmerged. They tile the picture, once its black margins are cut."""
@@ -137,13 +157,22 @@ class Embedder:
             columns |= self._frozen.embed_views(columns.pop("view"))
             yield {name: np.asarray(column) for name, column in columns.items()}
 
-    def _embeddings(self, times: np.ndarray, columns: Shard, duration: float) -> Embeddings:
-        if not columns:
-            shape = 0, self.features.patches, self.backbone.patch_dim
-            patches = torch.empty(shape, dtype=torch.int8) if all(shape[1:]) else None
-            return Embeddings(times, torch.empty(0, self.dim), np.empty(0, bool), duration, patches)
+    def _embeddings(
+        self, times: np.ndarray, columns: Shard, duration: float, faults: Sequence[Exclusion] = ()
+    ) -> Embeddings:
+        columns = columns or self._no_frames()
+        vectors, sketches = torch.from_numpy(columns["vector"]), columns["sketch"]
         patches = torch.from_numpy(columns["patches"]) if "patches" in columns else None
-        return Embeddings(times, torch.from_numpy(columns["vector"]), columns["blank"], duration, patches)
+        excluded = exclusions(times, sketches, duration, faults)
+        return Embeddings(times, vectors, shows_nothing(sketches), duration, patches, excluded, sketches)
+
+    def _no_frames(self) -> Shard:
+        columns: Shard = {
+            "vector": np.empty((0, self.dim), np.float32),
+            "sketch": np.empty((0, SKETCH_BYTES), np.uint8),
+        }
+        shape = self.features.patches, self.backbone.patch_dim
+        return {**columns, "patches": np.empty((0, *shape), np.int8)} if all(shape) else columns
 
     def _frozen_for(self, features: FeatureSpec, weights: Weights | None = None) -> FrozenBackbone:
         """Embedders of the same features share a tower. Adapted ones are not kept, since there may be any number."""

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from alf_surg.core.timeline import Exclusion
+from alf_surg.video.sketch import Sketches
 
 
 @dataclass(frozen=True)
@@ -18,13 +19,15 @@ class Embeddings:
     vectors: Float[Tensor, "frames dim"]
     """Unit length, fp32, on the CPU."""
     blank: NDArray[np.bool_]
-    """Frames that show nothing: black, white or no signal."""
+    """Frames that show nothing: one flat colour, or noise."""
     duration: float
     """Of the whole recording."""
     patches: Int8[Tensor, "frames patches width"] | None = None
     """Merged patch tokens, in no order. Only their direction counts."""
     excluded: tuple[Exclusion, ...] = ()
     """What the pictures and the file say is not surgery."""
+    sketches: Sketches | None = None
+    """What `excluded` was judged from, for judging again online or with more frames."""
 
     def __len__(self) -> int:
         return len(self.times)

@@ -14,8 +14,8 @@ from torch import Tensor
 from alf_surg.backbones.preprocessing import Preprocessing
 from alf_surg.core.recording import Recording
 from alf_surg.embedding.threads import single_threaded_pool
-from alf_surg.video.crop import is_blank
 from alf_surg.video.frames import frames_on_screen
+from alf_surg.video.sketch import Sketch, sketch
 
 MAX_DECODERS = 12
 MIN_TIMES = 8
@@ -31,7 +31,7 @@ class Frame(NamedTuple):
 
     start: float
     end: float
-    blank: bool
+    sketch: Sketch
     view: UInt8[Tensor, "height width 3"]
 
 
@@ -50,7 +50,7 @@ def feed(
             for start, end, picture in frames:
                 if room.acquire() and stopped.is_set():
                     return
-                ready.put(Frame(start, end, is_blank(picture), preprocessing.view(picture)))
+                ready.put(Frame(start, end, sketch(picture), preprocessing.view(picture)))
 
     def frames() -> Iterator[Frame]:
         seen: set[tuple[float, float]] = set()  # a frame that spans two stretches comes from both decoders

@@ -52,8 +52,11 @@ def joined(shards: Sequence[Shard]) -> Shard:
 
 
 @contextmanager
-def saving_to(entry: Entry) -> Iterator[Callable[[Shard], None]]:
-    """A function that collects shards and saves them as one every few seconds, and at the end, however that comes."""
+def saving_to(entry: Entry, check: Callable[[], None]) -> Iterator[Callable[[Shard], None]]:
+    """A function that collects shards and saves them as one every few seconds, and at the end, however that comes.
+
+    `check` raises if the frames can no longer be trusted to be the entry's, and then they are dropped.
+    """
     unsaved: list[Shard] = []
     due = time.monotonic() + SAVE_EVERY
 
@@ -61,6 +64,7 @@ def saving_to(entry: Entry) -> Iterator[Callable[[Shard], None]]:
         if unsaved:
             whole = joined(unsaved)
             unsaved.clear()
+            check()
             entry.add(whole)
 
     def collect(shard: Shard) -> None:

@@ -6,7 +6,7 @@ from itertools import product
 from typing import NamedTuple
 
 from alf_surg.core.errors import warn
-from alf_surg.core.pin import DEFAULT_BACKBONE
+from alf_surg.core.pin import TEXT_BACKBONE
 from alf_surg.evaluation.methods import METHODS
 from alf_surg.evaluation.studies import PAPER_FRAMES, Study
 from alf_surg.evaluation.task import Labels, Method, Sight
@@ -20,7 +20,7 @@ class Experiment:
 
     title: str
     methods: tuple[str, ...]
-    backbones: tuple[str, ...] = (DEFAULT_BACKBONE,)
+    backbones: tuple[str, ...] = (TEXT_BACKBONE,)
     shots: tuple[int, ...] = (1, 4, 8)
     chunks: tuple[int, ...] = (PAPER_FRAMES,)
     zero_shot_backbones: tuple[str, ...] = ()

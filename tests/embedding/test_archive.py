@@ -13,7 +13,9 @@ import pytest
 import torch
 
 from alf_surg.core.errors import AlfSurgError
-from alf_surg.video.find import find_recordings
+from alf_surg.video.find import find_recording, find_recordings
+from alf_surg.video.frames import VideoError, frames_at
+from tests.video.clips import write_clip
 
 TIMES = range(140)
 # `embed`, saving after each batch and killed outright when it first reports some of a recording done.
@@ -27,7 +29,7 @@ embed(sys.argv[1], backbone=sys.argv[2], pooled=True, progress=lambda task, done
 
 
 def shards_of(embedder):
-    return sorted(embedder.cache.folder.rglob("*.safetensors"))
+    return sorted(embedder.cache.folder.glob("*/frames/**/*.safetensors"))
 
 
 @pytest.fixture
@@ -77,6 +79,49 @@ def test_a_full_disk_loses_nothing_and_leaves_nothing(embedder, operation, expec
         embedder.embed(operation, TIMES)
     assert sorted(embedder.cache.folder.rglob("*")) == before
     assert torch.equal(embedder.embed(operation, TIMES).vectors, expected)
+
+
+def swap(first, second):
+    first.rename(spare := first.with_name("spare"))
+    second.rename(first)
+    spare.rename(second)
+
+
+def grow(first, second):
+    first.write_bytes(first.read_bytes() + second.read_bytes())
+
+
+def patch(first, second):
+    """In place, with the size and the dates as they were."""
+    before = first.stat()
+    with first.open("r+b") as file:
+        file.seek(before.st_size // 2)
+        file.write(bytes(200))
+    os.utime(first, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+@pytest.mark.parametrize("change", [swap, grow, patch])
+@pytest.mark.parametrize("when", ["after it was found", "while it is read"])
+def test_a_file_that_changes_leaves_no_frames_under_its_old_content(embedder, tmp_path, change, when):
+    first, second = (write_clip(tmp_path / f"{start}.ts", range(start, start + 100)) for start in (0, 100))
+    recording, copy = find_recording(first), find_recording(shutil.copy(first, tmp_path / "copy.ts"))
+    changes = [lambda: change(first, second)]
+    if when == "after it was found":
+        changes.pop()()
+    with pytest.raises(VideoError, match=r"0\.ts: changed while"):
+        embedder.embed(recording, range(4), lambda *_: changes and changes.pop()())
+    assert torch.equal(embedder.embed(copy, range(4)).vectors, embedder.embed_frames(frames_at(copy, range(4))).vectors)
+
+
+def test_a_patch_that_the_fingerprint_misses_is_another_content(embedder, tmp_path, embedded, monkeypatch):
+    monkeypatch.setattr("alf_surg.video.fingerprint.HASHED_BYTES", 256)
+    monkeypatch.setattr("alf_surg.video.fingerprint.BLOCKS", 2)
+    before = find_recording(path := write_clip(tmp_path / "op.ts", 100))
+    embedder.embed(before, [0])
+    patch(path, None)
+    assert find_recording(path).fingerprint == before.fingerprint
+    embedder.embed(find_recording(path), [0])
+    assert len(embedded) == 2
 
 
 def test_only_its_owner_can_read_the_cache_and_it_names_no_recording(embedder, operation):

@@ -11,11 +11,12 @@ from torch import cosine_similarity
 
 from alf_surg.backbones.backbone import weights_hash
 from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.pin import DEFAULT_BACKBONE
 from alf_surg.embedding.embedder import Embedder
 from alf_surg.embedding.merging import as_bytes, merge_tokens
 from alf_surg.video.frames import frames_at
 from alf_surg.video.scene import Scene
-from tests.backbones.models import save_model
+from tests.backbones.models import cached_repo, save_model
 
 PICTURE = Scene(1).picture("Clipping", 0.5, 0)
 
@@ -52,6 +53,12 @@ def test_patches_depend_on_the_frame_alone_and_are_cached_apart(embedder, patche
     assert torch.equal(again.patches, first.patches[1:2])
     assert torch.equal(patched.embed_frames(frames_at(operation, [30])).patches, again.patches)
     assert patched.embed(operation, []).patches.shape == (0, 8, 64)
+
+
+def test_a_frame_of_the_default_backbone_takes_at_most_16_kb(operation, tmp_path):
+    embedder = Embedder(cached_repo(DEFAULT_BACKBONE), cache=tmp_path)
+    assert embedder.using(embedder.backbone.patch_features).embed(operation, range(4)).patches.shape == (4, 36, 384)
+    assert embedder.cache.holdings()[0].size <= 4 * 16_000
 
 
 @given(st.integers(0, 1000), st.integers(0, 63))
