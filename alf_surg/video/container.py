@@ -4,7 +4,7 @@ import ctypes
 import errno
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from alf_surg.core.errors import AlfSurgError
+from alf_surg.video.dicom import PixelData, is_dicom
 
 MAX_HOURS = 48
 MAX_PIXELS = 8192 * 4320
@@ -22,14 +23,12 @@ SUFFIXES = frozenset({
     ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv",
 })  # fmt: skip
 
-# FFmpeg goes by a file's content, not its name. Only containers that hold their own pictures are let through:
-# a playlist, whatever it is called, could point the decoder at other files or at the network.
-_OPTIONS = {
-    "protocol_whitelist": "file",
-    "format_whitelist": "asf,avi,dv,flv,matroska,mov,mpeg,mpegts,mxf,nut,ogg,yuv4mpegpipe",
-    "max_pixels": str(MAX_PIXELS),
-}
-_DECODING_TIMES_ONLY = ("avi", "asf")
+FORMATS = "asf,avi,dv,flv,matroska,mov,mpeg,mpegts,mxf,nut,ogg,yuv4mpegpipe"
+"""FFmpeg goes by a file's content, not its name. Only containers that hold their own pictures are let through:
+a playlist, whatever it is called, could point the decoder at other files or at the network."""
+_BARE = ("mpegvideo", "h264", "hevc")
+"""Streams without a container, and so without timestamps, which DICOM may hold."""
+_DECODING_TIMES_ONLY = ("avi", "asf", *_BARE)
 _LONG_INDEX = 100_000
 """Frames. FFmpeg builds an MP4's index through copies twice its size, which glibc would keep to the end."""
 
@@ -52,7 +51,15 @@ class VideoFile:
     def rate(self) -> float | None:
         """Frames a second. Some containers report their clock's rate in its place, which is never this low."""
         rates = self.stream.average_rate, self.stream.guessed_rate
-        return next((float(rate) for rate in rates if rate and rate < 1000), None)
+        plausible = [float(rate) for rate in rates if rate and rate < 1000]
+        if self.is_bare:
+            return plausible[-1] if plausible else None
+        # A transport stream's average is the codec's word for it, which a change of speed leaves as it was.
+        return min(plausible if self.container.format.name == "mpegts" else plausible[:1], default=None)
+
+    @property
+    def is_bare(self) -> bool:
+        return self.container.format.name in _BARE
 
     def start_of(self, packet: av.Packet) -> float:
         return self.seconds(packet.pts or 0)
@@ -68,14 +75,17 @@ class VideoFile:
     @property
     def seeks_exactly(self) -> bool:
         """An MPEG program stream stamps only some frames, and after a seek FFmpeg miscounts the others."""
-        return self.container.format.name != "mpeg"
+        return self.container.format.name != "mpeg" and not self.is_bare
 
     def packets(self) -> Iterator[av.Packet]:
         """The packets from here on, up to the end of the file or to where it stops making sense."""
         guessed = self.container.format.name in _DECODING_TIMES_ONLY
+        ticks = 1 / ((self.rate or 25) * self.tick) if self.is_bare else 0
         # After the last packet, PyAV may raise IndexError for a stream that began part-way through the file.
         with suppress(av.FFmpegError, IndexError):
-            for packet in self.container.demux(self.stream):
+            for number, packet in enumerate(self.container.demux(self.stream)):
+                if ticks:
+                    packet.dts = self.origin + round(number * ticks)
                 if guessed or packet.pts is None:
                     packet.pts = packet.dts
                 if packet.size and packet.pts is not None:
@@ -109,11 +119,16 @@ def open_video(path: Path, threads: int = 1) -> Iterator[VideoFile]:
     """Open a video for decoding on that many threads; 0 means one a core."""
     if not path.is_file():  # a pipe or a device would be waited on for ever
         raise AlfSurgError(f"{path}: no such file, or not an ordinary one.")
-    try:
-        container = av.open(f"file:{path.absolute()}", options=_OPTIONS, metadata_errors="replace")
-    except av.FFmpegError as error:
-        raise AlfSurgError(f"{path}: {_why_unreadable(path, error)}") from None
-    with container:
+    with ExitStack() as opened:
+        try:
+            source: str | PixelData = f"file:{path.absolute()}"
+            formats = FORMATS
+            if is_dicom(path):
+                source, formats = opened.enter_context(PixelData(path)), ",".join((FORMATS, *_BARE))
+            options = {"protocol_whitelist": "file", "format_whitelist": formats, "max_pixels": str(MAX_PIXELS)}
+            container = opened.enter_context(av.open(source, "r", options=options, metadata_errors="replace"))
+        except (av.FFmpegError, OSError) as error:
+            raise AlfSurgError(f"{path}: {_why_unreadable(path, error)}") from None
         stream = _video_stream(container, path)
         if stream.frames > _LONG_INDEX and platform.libc_ver()[0] == "glibc":
             ctypes.CDLL(None).malloc_trim(0)
@@ -157,7 +172,7 @@ def _origin(container: InputContainer, stream: av.VideoStream, tick: float) -> i
     return first_sound if (first_picture - first_sound) * tick > 1 else first_picture
 
 
-def _why_unreadable(path: Path, error: av.FFmpegError) -> str:
+def _why_unreadable(path: Path, error: av.FFmpegError | OSError) -> str:
     if isinstance(error, OSError) and not isinstance(error, EOFError) and error.errno != errno.EIO:
         return f"could not be read: {error.strerror}."
     if not path.stat().st_size:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from os.path import realpath
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
@@ -70,14 +71,14 @@ def _frames_lead(series: Series) -> _Lead:
 
 def _video_leads(files: Sequence[Path], fail: OnError) -> Iterator[_Lead]:
     """A lead for each list of parts, then for each file or group of parts that no list names."""
-    listed: set[Path] = set()
+    listed: set[str] = set()  # by realpath, which unlike Path.resolve bears a link to itself
     for listing in (file for file in files if file.suffix.lower() == LIST_SUFFIX):
-        listed.add(listing.resolve())
+        listed.add(realpath(listing))
         with _reported_to(fail):
             parts = listed_parts(listing)
-            listed.update(part.resolve() for part in parts)
+            listed.update(map(realpath, parts))
             yield _Lead(Place.of_file(listing), partial(video_recording, parts))
-    for place, group in group_parts(file for file in files if file.resolve() not in listed):
+    for place, group in group_parts(file for file in files if realpath(file) not in listed):
         yield _Lead(place, partial(_joined, group))
 
 

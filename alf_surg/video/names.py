@@ -1,11 +1,15 @@
 """Names for recordings that are as short as they can be and never collide."""
 
 import os
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
+
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
 
 class Place(NamedTuple):
@@ -30,15 +34,21 @@ def unique_names(places: Sequence[Place]) -> list[str]:
 
     Names that differ only in letter case count as namesakes, since results are written to files named after them.
     """
-    names = [place.stem for place in places]
+    names = [_writable(place.stem) for place in places]
     for group in _namesakes(names):
         for index, name in zip(group, _told_apart([places[index] for index in group]), strict=True):
-            names[index] = name
+            names[index] = "/".join(map(_writable, name.split("/")))
     while groups := _namesakes(names):
         for group in groups:
             for count, index in enumerate(group[1:], start=2):
                 names[index] += f"-{count}"
     return names
+
+
+def _writable(name: str) -> str:
+    """A name that any table, page or XML file can hold. Bytes that are not UTF-8 are read as Latin-1."""
+    latin = _UNDECODED.sub(lambda byte: chr(ord(byte[0]) - 0xDC00), name)
+    return _CONTROL.sub("_", latin)
 
 
 def _told_apart(places: Sequence[Place]) -> list[str]:

@@ -1,7 +1,9 @@
 """A decoded frame as a player would show it."""
 
+import threading
 from fractions import Fraction
 from functools import lru_cache
+from typing import Any
 
 import av
 import numpy as np
@@ -13,6 +15,11 @@ from alf_surg.core.errors import AlfSurgError
 
 Picture = UInt8[np.ndarray, "height width 3"]
 """RGB."""
+
+_UNTAGGED = 2
+_HIGH_RANGE = ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67
+_WIDE_GAMUT = ColorPrimaries.BT2020, ColorPrimaries.SMPTE431, ColorPrimaries.SMPTE432
+_ORDINARY_SCREEN: dict[str, Any] = {"dst_color_trc": ColorTrc.BT709, "dst_color_primaries": ColorPrimaries.BT709}
 
 
 def as_picture(pixels: ArrayLike) -> Picture:
@@ -35,16 +42,17 @@ class Screen:
         self._field_filter = lru_cache(maxsize=1)(_field_filter)
 
     def show(self, frame: av.VideoFrame) -> Picture:
-        high_range = frame.color_trc == ColorTrc.SMPTE2084  # the other kind, HLG, is made to be shown as it is
-        converted = self._converter.reformat(
-            self._one_field(frame) if frame.interlaced_frame else frame,
-            width=round(frame.width * self._stretch),
-            height=frame.height,
-            format="rgb24",
-            dst_color_trc=ColorTrc.BT709 if high_range else None,
-            dst_color_primaries=ColorPrimaries.BT709 if high_range else None,
-            threads=1,
-        )
+        shown = self._one_field(frame) if frame.interlaced_frame else frame
+        width = round(frame.width * self._stretch)
+        layout: dict[str, Any] = {"width": width, "height": frame.height, "format": "rgb24", "threads": 1}
+        if frame.color_trc in _HIGH_RANGE or frame.color_primaries in _WIDE_GAMUT:
+            converter, lock = _tone_mapper(frame.width, frame.height, frame.color_trc, frame.color_primaries)
+            with lock:
+                converted = converter.reformat(shown, **layout, **_ORDINARY_SCREEN)
+        else:
+            # Players take HD video that does not name its matrix for BT.709, and FFmpeg takes it for BT.601.
+            guessed = frame.colorspace == _UNTAGGED and (frame.width >= 1280 or frame.height > 576)
+            converted = self._converter.reformat(shown, **layout, src_colorspace="ITU709" if guessed else None)
         return np.ascontiguousarray(_upright(converted.to_ndarray(), frame))
 
     def _one_field(self, frame: av.VideoFrame) -> av.VideoFrame:
@@ -52,6 +60,12 @@ class Screen:
         graph = self._field_filter(frame.width, frame.height, frame.format.name)
         graph.vpush(frame)
         return graph.vpull()
+
+
+@lru_cache(maxsize=4)
+def _tone_mapper(*kind_of_frame: int) -> tuple[VideoReformatter, threading.Lock]:
+    """Shared by all decoders, since it spends two seconds on its colour table."""
+    return VideoReformatter(), threading.Lock()
 
 
 def _field_filter(width: int, height: int, pixel_format: str) -> av.filter.Graph:

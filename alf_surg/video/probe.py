@@ -11,6 +11,7 @@ from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.recording import Part
 from alf_surg.core.timeline import Exclusion, clock
 from alf_surg.video.container import VideoFile, check_duration, open_video
+from alf_surg.video.dicom import PixelData, is_dicom
 
 MISSING = "missing"
 _CLOCK_SAMPLES = 32
@@ -19,11 +20,16 @@ _CLOCK_SAMPLES = 32
 def probe(path: Path) -> Part:
     """A video file's length and rate. A damaged tail is left out, with a warning."""
     with open_video(path) as video:
+        if video.is_bare:
+            return _counted(video)
         claimed = _claimed_duration(video)
         check_duration(path, claimed)
-        if video.container.format.name in ("mpeg", "mpegts"):
+        if streamed := video.container.format.name in ("mpeg", "mpegts"):
             _check_clock(video)
-        duration = _end_if_sound(video, claimed) or _end_of_what_decodes(path)
+        end = _end_if_sound(video, claimed)
+        if end and streamed and claimed - end < 1 / (video.rate or 1):  # its packets do not say how long they last
+            end = max(end, round(claimed, 6))
+        duration = end or _end_of_what_decodes(path)
         rate, start, torn = video.rate, video.origin * video.tick, _ends_mid_packet(video)
     check_duration(path, duration)
     if claimed - duration > 0.5 + 2 / (rate or 1):
@@ -43,10 +49,16 @@ def _ends_mid_packet(video: VideoFile) -> bool:
     """A transport stream states no length, but it is made of equal packets that each start with a `G`."""
     if video.container.format.name != "mpegts":
         return False
-    with video.path.open("rb") as file:
-        file.seek(max(0, video.path.stat().st_size - 1024))
+    with PixelData(video.path) if is_dicom(video.path) else video.path.open("rb") as file:
+        file.seek(max(0, video.container.size - 1024))
         tail = file.read()
     return not any(tail[-last::-size][:3] == b"GGG" for last, size in ((188, 188), (188, 192), (204, 204)))
+
+
+def _counted(video: VideoFile) -> Part:
+    """A bare stream lasts as long as its frames do."""
+    rate = video.rate or 25
+    return Part(video.path, sum(1 for _ in video.packets()) / rate, rate)
 
 
 def _claimed_duration(video: VideoFile) -> float:
@@ -66,7 +78,7 @@ def _check_clock(video: VideoFile) -> None:
     times: list[float] = []
     for sample in range(_CLOCK_SAMPLES):
         with suppress(av.FFmpegError):
-            video.container.seek(video.path.stat().st_size * sample // _CLOCK_SAMPLES, unsupported_byte_offset=True)
+            video.container.seek(video.container.size * sample // _CLOCK_SAMPLES, unsupported_byte_offset=True)
             times += (video.start_of(packet) for packet in islice(video.packets(), 1))
     if any(later < earlier - max(1, 16 / (video.rate or 25)) for earlier, later in pairwise(times)):
         raise AlfSurgError(

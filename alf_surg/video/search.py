@@ -10,12 +10,22 @@ from natsort import natsorted
 
 from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.video.container import SUFFIXES
+from alf_surg.video.dicom import has_many_frames, holds_video, is_dicom
 from alf_surg.video.parts import LIST_SUFFIX
 from alf_surg.video.stills import numbered_frames
 
 RATE_FILE = "fps.txt"
 _STATED_RATE = re.compile(r"(?P<path>.*)@(?P<rate>\d+(?:\.\d+)?)fps", re.IGNORECASE)
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".7z", ".rar")
+_UNREAD_SUFFIXES = frozenset({
+    ".264", ".265", ".braw", ".dav", ".h264", ".h265", ".hevc", ".m2v", ".m3u8", ".mjpeg", ".mjpg", ".r3d", ".rm", ".rmvb",
+})  # fmt: skip
+_PLAINLY_OTHER = frozenset({".avif", ".bmp", ".heic", ".jpeg", ".jpg", ".m4a", ".png", ".tif", ".tiff", ".webp"})
+# MP4 and QuickTime, Matroska, AVI, Windows Media, MXF, Flash, YUV4MPEG, MPEG program and transport streams.
+_VIDEO_START = re.compile(
+    rb"(?s)....(ftyp|moov)|\x1aE\xdf\xa3|RIFF....AVI|0&\xb2u|\x06\x0e\+4|FLV\x01|YUV4MPEG|\0\0\x01[\xb3\xba]|G[\0@A].{186}G"
+)
+_MOST_NAMED = 20
 
 
 class Series(NamedTuple):
@@ -53,8 +63,11 @@ def _search_folder(root: Path, rate: float | None, fail: Callable[[AlfSurgError]
     found = Found([], [])
     unrated: list[Path] = []
     others: list[Path] = []
+    passed_over: list[Path] = []
     for folder, names in _walk(root, fail):
-        if videos := natsorted(name for name in names if name.lower().endswith((*SUFFIXES, LIST_SUFFIX))):
+        verdicts = {name: _is_video(folder, name) for name in names}
+        passed_over += natsorted(folder / name for name, verdict in verdicts.items() if verdict is None)
+        if videos := natsorted(filter(verdicts.get, names)):
             found.files.extend(folder / name for name in videos)  # pictures beside videos are thumbnails
         elif not (series := {name: frames for name, frames in numbered_frames(names).items() if len(frames) > 1}):
             others += (folder / name for name in names)
@@ -64,11 +77,43 @@ def _search_folder(root: Path, rate: float | None, fail: Callable[[AlfSurgError]
             for name, frames in natsorted(series.items(), key=lambda entry: entry[0]):
                 found.series.append(Series(folder, name.strip(" _-.") if len(series) > 1 else "", frames, known))
     if not (found.files or found.series):
-        nothing = f"{root}: holds no video file and no folder of numbered frames."
+        nothing = _name_all(passed_over) or f"{root}: holds no video file and no folder of numbered frames."
         raise AlfSurgError(_ask_for_rate(root, unrated) if unrated else _packed(others) or nothing)
     if unrated:
         warn(f"{_ask_for_rate(root, unrated)} They are left out.")
+    if passed_over:
+        warn(_name_all(passed_over))
     return found
+
+
+def _is_video(folder: Path, name: str) -> bool | None:
+    """`None` for a file that is not taken, though its name or its first bytes are those of a recording."""
+    suffix = name[name.rfind(".") :].lower()
+    if suffix in SUFFIXES or suffix == LIST_SUFFIX:
+        return True
+    if suffix in _UNREAD_SUFFIXES:
+        return None
+    if suffix in _PLAINLY_OTHER or not (path := folder / name).is_file():
+        return False
+    try:
+        if is_dicom(path):
+            return holds_video(path) or (None if has_many_frames(path) else False)
+        with path.open("rb") as file:
+            return None if _VIDEO_START.match(file.read(400)) else False
+    except OSError:
+        return None
+
+
+def _name_all(files: Sequence[Path]) -> str:
+    if not files:
+        return ""
+    names = ", ".join(map(str, files[:_MOST_NAMED])) + f" and {len(files) - _MOST_NAMED} more" * (
+        len(files) > _MOST_NAMED
+    )
+    return (
+        f"{names}: passed over, but may hold a recording. "
+        "Name such a file itself to have it read or be told why it cannot be, or convert it to MP4."
+    )
 
 
 def _walk(root: Path, fail: Callable[[AlfSurgError], None]) -> Iterator[tuple[Path, list[str]]]:

@@ -5,6 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+from av.video.reformatter import Colorspace
 
 from alf_surg.core.atomic import atomic_path
 from alf_surg.video.picture import Picture
@@ -15,6 +16,7 @@ def write_video(path: Path, pictures: Iterable[Picture], rate: int, options: Map
     with atomic_path(path) as draft, av.open(draft, "w", format="mp4", options={"movflags": "faststart"}) as file:
         stream = file.add_stream("libx264", Fraction(rate), {"preset": "veryfast", **(options or {})})
         stream.pix_fmt = "yuv420p"
+        stream.codec_context.colorspace = Colorspace.ITU601  # what the conversion uses; untagged, players would guess
         for number, picture in enumerate(pictures):
             if number == 0:
                 stream.height, stream.width = picture.shape[:2]
