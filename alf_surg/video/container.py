@@ -26,6 +26,8 @@ SUFFIXES = frozenset({
 FORMATS = "asf,avi,dv,flv,matroska,mov,mpeg,mpegts,mxf,nut,ogg,yuv4mpegpipe"
 """FFmpeg goes by a file's content, not its name. Only containers that hold their own pictures are let through:
 a playlist, whatever it is called, could point the decoder at other files or at the network."""
+# `sortdts` has an AVI read by its index. Otherwise its frames are counted, and any that are lost shift all later times.
+_OPTIONS = {"protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS), "fflags": "+sortdts"}
 _BARE = ("mpegvideo", "h264", "hevc")
 """Streams without a container, and so without timestamps, which DICOM may hold."""
 _DECODING_TIMES_ONLY = ("avi", "asf", *_BARE)
@@ -52,10 +54,7 @@ class VideoFile:
         """Frames a second. Some containers report their clock's rate in its place, which is never this low."""
         rates = self.stream.average_rate, self.stream.guessed_rate
         plausible = [float(rate) for rate in rates if rate and rate < 1000]
-        if self.is_bare:
-            return plausible[-1] if plausible else None
-        # A transport stream's average is the codec's word for it, which a change of speed leaves as it was.
-        return min(plausible if self.container.format.name == "mpegts" else plausible[:1], default=None)
+        return plausible[-1 if self.is_bare else 0] if plausible else None  # a bare stream's average is a default
 
     @property
     def is_bare(self) -> bool:
@@ -125,7 +124,7 @@ def open_video(path: Path, threads: int = 1) -> Iterator[VideoFile]:
             formats = FORMATS
             if is_dicom(path):
                 source, formats = opened.enter_context(PixelData(path)), ",".join((FORMATS, *_BARE))
-            options = {"protocol_whitelist": "file", "format_whitelist": formats, "max_pixels": str(MAX_PIXELS)}
+            options = _OPTIONS | {"format_whitelist": formats}
             container = opened.enter_context(av.open(source, "r", options=options, metadata_errors="replace"))
         except (av.FFmpegError, OSError) as error:
             raise AlfSurgError(f"{path}: {_why_unreadable(path, error)}") from None

@@ -66,7 +66,7 @@ def decode_at(part: Part, times: Sequence[float], threads: int) -> Iterator[Show
 def _check_is_last(video: VideoFile, start: float, frame: av.VideoFrame, part: Part) -> None:
     """A drive that drops out looks like the end of the file. Its last picture must not stand for all the rest."""
     duration = next((cut.start for cut in part.missing if cut.end == part.duration), part.duration)
-    if start + max((frame.duration or 0) * video.tick, 1 / (video.rate or 1)) < duration - MISSING_END:
+    if start + max((frame.duration or 0) * video.tick, 1 / (part.rate or 1)) < duration - MISSING_END:
         raise AlfSurgError(f"{video.path}: could not be read past {clock(start)}, though it lasts {clock(duration)}.")
 
 
@@ -172,6 +172,8 @@ def _needed(
         wanted = bisect_left(times, end) - bisect_left(times, start)
         if packet.is_keyframe and not wanted:
             key = packet
+        elif packet.is_keyframe and held and bisect_left(times, start) <= served:  # nothing before it is still wanted
+            jumped, held = True, []
         if not wanted and held_bytes < HELD_BYTES:
             held.append(packet)
             held_bytes += packet.size

@@ -33,7 +33,7 @@ def has_many_frames(path: Path) -> bool:
     """Whether a DICOM file that holds no video holds a run of single pictures."""
     with path.open("rb") as file:
         count = _header(file).get_item("NumberOfFrames")
-    return count is not None and (count.value or b"").strip(b" 0\0") not in (b"", b"1")
+    return count is not None and (count.value or b"").strip(b" \0") not in (b"", b"1")
 
 
 def _header(file: BinaryIO) -> Any:

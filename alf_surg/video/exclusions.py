@@ -23,8 +23,8 @@ PICTURE_REASONS = (BLANK, NOISE, TEST_PATTERN, FROZEN, OUTSIDE)
 FROZEN_SECONDS = 12.0
 """A picture that stays this long is frozen, unless the recording's pictures usually stay a third as long."""
 NO_TISSUE, MOSTLY_TISSUE = 0.07, 0.5
-ENDOSCOPIC_SECONDS = 300.0
-"""This much moving tissue makes a recording endoscopic, however much else it holds."""
+LEAST_TISSUE_SECONDS, AMPLE_TISSUE_SECONDS = 20.0, 300.0
+"""Between these, a recording is endoscopic if it shows more moving tissue than anything else that moves."""
 NEAR_SECONDS = 6.0
 """A doubtful picture this close to one outside the body is outside too: a swab on the lens, a gloved hand."""
 MAX_REACH = 30.0
@@ -57,6 +57,7 @@ class Monitor:
         self._still: tuple[float, Sketch] | None = None
         self._stays: deque[float] = deque(maxlen=15)
         self._evidence = np.zeros(2)
+        self._endoscopic = False
 
     def step(self, seconds: float, sketch: Sketch) -> str | None:
         """Why this frame is not surgery, if it is not."""
@@ -65,7 +66,7 @@ class Monitor:
         before, previous = self._last or (seconds, sketch)
         self._last = seconds, sketch
         self._evidence += _evidence(previous, sketch) * min(seconds - before, MAX_REACH)
-        endoscopic = _is_endoscopic(*self._evidence)
+        endoscopic = self._endoscopic = self._endoscopic or _is_endoscopic(*self._evidence)
         since, first = self._still = self._still or self._last
         if not _is_unchanged(first, sketch, endoscopic):
             self._stays.append(seconds - since)
@@ -83,8 +84,9 @@ def _judge(times: Times, ends: Times, sketches: Sketches) -> np.ndarray:
     outside = endoscopic & (tissue(sketches) < NO_TISSUE) & (kinds(sketches) == Kind.FILMED) & ~frozen
     marks = np.array([-np.inf, *times[outside], np.inf])
     following = np.searchsorted(marks, times)
-    near = np.minimum(marks[following] - times, times - marks[following - 1]) <= NEAR_SECONDS
-    return _reasons(sketches, frozen, near & (tissue(sketches) < MOSTLY_TISSUE), endoscopic)
+    after, before = marks[following] - times <= NEAR_SECONDS, times - marks[following - 1] <= NEAR_SECONDS
+    outside = (before & after) | ((before | after) & (tissue(sketches) < MOSTLY_TISSUE))
+    return _reasons(sketches, frozen, outside, endoscopic)
 
 
 def _reasons(sketches: Sketches, frozen: np.ndarray, outside: np.ndarray, endoscopic: bool) -> np.ndarray:
@@ -125,7 +127,7 @@ def _evidence(earlier: Sketches, later: Sketches) -> Bool[np.ndarray, "2 *frames
 
 
 def _is_endoscopic(inside_seconds: float, other_seconds: float) -> bool:
-    return bool(inside_seconds > min(max(other_seconds, FROZEN_SECONDS), ENDOSCOPIC_SECONDS))
+    return bool(inside_seconds > min(max(other_seconds, LEAST_TISSUE_SECONDS), AMPLE_TISSUE_SECONDS))
 
 
 def _reasons_at(times: Times, stretches: Sequence[Exclusion]) -> np.ndarray:

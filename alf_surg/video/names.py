@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
+MAX_NAME_BYTES = 200
+"""A file's name may have 255, and results add to the recording's."""
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
@@ -48,7 +50,7 @@ def unique_names(places: Sequence[Place]) -> list[str]:
 def _writable(name: str) -> str:
     """A name that any table, page or XML file can hold. Bytes that are not UTF-8 are read as Latin-1."""
     latin = _UNDECODED.sub(lambda byte: chr(ord(byte[0]) - 0xDC00), name)
-    return _CONTROL.sub("_", latin)
+    return _CONTROL.sub("_", latin).encode()[:MAX_NAME_BYTES].decode(errors="ignore")
 
 
 def _told_apart(places: Sequence[Place]) -> list[str]:

@@ -24,13 +24,14 @@ def probe(path: Path) -> Part:
             return _counted(video)
         claimed = _claimed_duration(video)
         check_duration(path, claimed)
-        if streamed := video.container.format.name in ("mpeg", "mpegts"):
-            _check_clock(video)
-        end = _end_if_sound(video, claimed)
-        if end and streamed and claimed - end < 1 / (video.rate or 1):  # its packets do not say how long they last
-            end = max(end, round(claimed, 6))
-        duration = end or _end_of_what_decodes(path)
-        rate, start, torn = video.rate, video.origin * video.tick, _ends_mid_packet(video)
+        rate, unstated = video.rate, 0.0
+        if video.container.format.name in ("mpeg", "mpegts"):
+            # These have only the codec's word for their rate, which a change of speed leaves as it was.
+            if rate and (step := _first_step(video)) > 1.5 / rate:
+                rate, unstated = 1 / step, step - 1 / rate
+            _check_clock(video, rate)
+        duration = round((_end_if_sound(video, claimed) or _end_of_what_decodes(path)) + unstated, 6)
+        start, torn = video.origin * video.tick, _ends_mid_packet(video)
     check_duration(path, duration)
     if claimed - duration > 0.5 + 2 / (rate or 1):
         warn(f"{path}: damaged or cut short; only the first {clock(duration)} of {clock(claimed)} can be read.")
@@ -73,14 +74,20 @@ def _claimed_duration(video: VideoFile) -> float:
     return max(0.0, (video.container.duration or 0) / av.time_base - video.origin * video.tick)
 
 
-def _check_clock(video: VideoFile) -> None:
+def _first_step(video: VideoFile) -> float:
+    """The shortest time between the first frames."""
+    starts = sorted(video.start_of(packet) for packet in islice(video.packets(), 32))
+    return round(min((later - earlier for earlier, later in pairwise(starts)), default=0.0), 6)
+
+
+def _check_clock(video: VideoFile, rate: float | None) -> None:
     """MPEG streams can be joined end to end like any bytes. Their clock then starts again, and no time is unique."""
     times: list[float] = []
     for sample in range(_CLOCK_SAMPLES):
         with suppress(av.FFmpegError):
             video.container.seek(video.container.size * sample // _CLOCK_SAMPLES, unsupported_byte_offset=True)
             times += (video.start_of(packet) for packet in islice(video.packets(), 1))
-    if any(later < earlier - max(1, 16 / (video.rate or 25)) for earlier, later in pairwise(times)):
+    if any(later < earlier - max(1, 16 / (rate or 25)) for earlier, later in pairwise(times)):
         raise AlfSurgError(
             f"{video.path}: its clock starts again part-way, as when files are joined with `cat` or `copy /b`. "
             "Give the pieces as parts, or mend it with `ffmpeg -i FILE -c copy mended.mkv`."

@@ -18,7 +18,7 @@ RATE_FILE = "fps.txt"
 _STATED_RATE = re.compile(r"(?P<path>.*)@(?P<rate>\d+(?:\.\d+)?)fps", re.IGNORECASE)
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".7z", ".rar")
 _UNREAD_SUFFIXES = frozenset({
-    ".264", ".265", ".braw", ".dav", ".h264", ".h265", ".hevc", ".m2v", ".m3u8", ".mjpeg", ".mjpg", ".r3d", ".rm", ".rmvb",
+    ".264", ".265", ".braw", ".dav", ".h264", ".h265", ".hevc", ".m2v", ".m3u8", ".mjpeg", ".mjpg", ".rm", ".rmvb",
 })  # fmt: skip
 _PLAINLY_OTHER = frozenset({".avif", ".bmp", ".heic", ".jpeg", ".jpg", ".m4a", ".png", ".tif", ".tiff", ".webp"})
 # MP4 and QuickTime, Matroska, AVI, Windows Media, MXF, Flash, YUV4MPEG, MPEG program and transport streams.

@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from alf_surg.video.picture import Picture
 
-ALIKE = 0.5
+ALIKE = 0.55
 """The correlation of fine detail above which two halves show one scene."""
 _SIDE, _BLOCK = 32, 3
 _MAX_DISPARITY = 5

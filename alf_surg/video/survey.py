@@ -2,13 +2,13 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
-import av
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
@@ -30,6 +30,9 @@ GAP_SECONDS = 5.0
 LONGEST_STEP = 1.5
 """How many spacings a coarse pass may leave before a key frame."""
 _FAULTS = (GAP, DAMAGED, MISSING)
+_START_CODE, _NOT_ZEROS, _ANYTHING = re.compile(rb"\0\0+\x01"), re.compile(rb"(?!\0{32})"), re.compile(b"")
+_OPENINGS = {"mjpeg": re.compile(rb"\xff\xd8")} | dict.fromkeys(("h264", "hevc", "mpeg2video", "mpeg4"), _START_CODE)
+"""How a codec's packets begin."""
 _PACKET = np.dtype([("start", float), ("key", bool), ("broken", bool), ("position", float), ("size", float)])
 
 Times = NDArray[np.float64]
@@ -135,6 +138,8 @@ def _packets(part: Part) -> np.ndarray:
         packets = np.fromiter(_rows(video), _PACKET)
         if video.container.streams.audio:  # sound fills the bytes between pictures
             packets["position"] = math.nan
+    if packets["broken"].sum() > 0.98 * len(packets):  # it does decode, so this is its recorder's way of writing
+        packets["broken"] = False
     return packets[(packets["start"] >= 0) & (packets["start"] < part.duration)]
 
 
@@ -143,20 +148,20 @@ def _rows(video: VideoFile) -> Iterator[tuple[float, bool, bool, float, int]]:
     header = codec.extradata or b""
     at = {"h264": 4, "hevc": 21}.get(codec.name, len(header))
     width = (header[at] & 3) + 1 if len(header) > at and header[0] == 1 else 0
-    compressed = codec.codec.lossy
+    opening = _OPENINGS.get(codec.name, _NOT_ZEROS if codec.codec.lossy else _ANYTHING)
     for packet in video.packets():
-        broken = packet.is_corrupt or (compressed and _is_broken(packet, width))
+        content = memoryview(packet)
+        whole = _adds_up(content, width) if width else packet.size < 32 or opening.match(content)
+        broken = packet.is_corrupt or not whole
         yield video.start_of(packet), packet.is_keyframe, broken, packet.pos or math.nan, packet.size
 
 
-def _is_broken(packet: av.Packet, width: int) -> bool:
-    """H.264 and HEVC units that start with their length, in `width` bytes, must add up. No codec starts with zeros."""
-    content, position = memoryview(packet), 0
-    if not width:
-        return content[:32] == bytes(32)
+def _adds_up(content: memoryview, width: int) -> bool:
+    """Whether a packet is made of units that start with their length in that many bytes, as H.264's do in MP4."""
+    position = 0
     while position + width <= len(content) and (length := int.from_bytes(content[position : position + width])):
         position += width + length
-    return position == 0 or position > len(content)
+    return 0 < position <= len(content)
 
 
 def _faults(packets: np.ndarray, duration: float) -> Iterator[Exclusion]:

@@ -61,3 +61,20 @@ def every_frame(path):
     """The oracle: a plain decode from start to end."""
     with av.open(path) as file:
         return [frame.to_ndarray(format="rgb24") for frame in file.decode(video=0)]
+
+
+def offset_of(path, frame):
+    with av.open(path) as file:
+        return [packet.pos for packet in file.demux(video=0)][frame]
+
+
+def remux(source, target, slower=1):
+    """What `ffmpeg -itsscale SLOWER -i SOURCE -c copy TARGET` does."""
+    with av.open(source) as old, av.open(target, "w") as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        stream.time_base = 1 / old.streams.video[0].average_rate
+        for packet in old.demux(video=0):
+            if packet.size:
+                packet.stream, packet.pts, packet.dts = stream, packet.pts * slower, packet.dts * slower
+                new.mux(packet)
+    return target

@@ -6,8 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 
-from alf_surg.video.crop import crop_margins, is_blank
+from alf_surg.video.crop import crop_margins
 from alf_surg.video.frames import read_frames
+from alf_surg.video.sketch import shows_nothing, sketch
+from alf_surg.video.stereo import one_eye
+from tests.video.screens import knot_tying, pattern, surgery, theatre
+
+
+def is_blank(picture):
+    return shows_nothing(sketch(picture))
 
 
 def tissue(height=240, width=320):
@@ -57,9 +64,36 @@ def test_black_white_and_no_signal_are_blank(colour):
     assert is_blank(captioned(picture, (130, 110), "NO SIGNAL"))
 
 
-@pytest.mark.parametrize("picture", [tissue(), tissue() // 4, masked(tissue(), 50), np.full((9, 9, 3), (150, 10, 10))])
+@pytest.mark.parametrize(
+    "picture", [surgery(5), surgery(5) // 4, masked(surgery(5), 45), surgery(90) // np.uint8([1, 4, 4])]
+)
 def test_dim_small_and_bloody_views_are_not_blank(picture):
     assert not is_blank(picture)
+
+
+def eyes(picture):
+    """The second eye sees the scene shifted, more so at the bottom, which is nearer, and a little darker."""
+    shifted = [np.roll(row, 6 + 12 * index // len(picture), axis=0) for index, row in enumerate(picture)]
+    return picture, (0.9 * np.array(shifted)).astype(np.uint8)
+
+
+@pytest.mark.parametrize("margins", ["none", "each", "both"])
+@pytest.mark.parametrize("squeezed", [False, True])
+@pytest.mark.parametrize("axis", [0, 1], ids=["above", "beside"])
+def test_one_eye_of_a_stereo_pair_is_used_in_its_true_shape(axis, squeezed, margins):
+    def framed(picture, width):
+        return np.pad(picture, ((width // 2, width // 2), (width, width), (0, 0)))
+
+    view = surgery(25)[30:190, 90:290]
+    pair = np.concatenate([framed(eye, 20 * (margins == "each")) for eye in eyes(view)], axis)
+    pair = framed(pair.take(range(0, pair.shape[axis], 1 + squeezed), axis), 40 * (margins == "both"))
+    assert crop_margins(pair).shape == view.shape
+    assert np.abs(crop_margins(pair).astype(int) - view).mean() < 3
+
+
+@pytest.mark.parametrize("draw", [surgery, theatre, pattern("pal75bars"), knot_tying(theatre(0))])
+def test_one_camera_is_not_taken_for_two(draw):
+    assert all(one_eye(picture) is picture for picture in map(draw, range(0, 100, 7)))
 
 
 def test_real_margins_are_cut_and_only_lost_signal_is_blank(real_data):

@@ -13,14 +13,9 @@ from hypothesis import strategies as st
 from alf_surg.core.errors import AlfSurgError, AlfSurgWarning
 from alf_surg.video.find import find_recording, find_recordings
 from alf_surg.video.frames import VideoError, frames_at, read_frames
-from tests.video.clips import number_of, write_clip
+from tests.video.clips import number_of, offset_of, write_clip
 
 STREAMABLE = {"options": {"g": "50", "bf": "0"}, "muxer": {"movflags": "faststart"}}
-
-
-def offset_of(path, frame):
-    with av.open(path) as file:
-        return [packet.pos for packet in file.demux(video=0)][frame]
 
 
 def numbers(path):

@@ -1,6 +1,8 @@
 """Which files make which recordings, and what those are called."""
 
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -149,3 +151,21 @@ def test_one_damaged_picture_is_bridged(tmp_path):
     (write_frames(tmp_path, range(3)) / "1.png").write_bytes(b"broken")
     with pytest.warns(AlfSurgWarning, match="1.png: not a picture"):
         assert seen(f"{tmp_path}@1fps") == [0, 0, 2]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other file systems refuse such names")
+def test_any_file_name_gives_a_name_that_results_can_hold(folder_of):
+    folder = folder_of(
+        os.fsdecode("Müller.mp4".encode("latin-1")), "a\x07b\nc.mp4", "é" * 125 + "1.mp4", "é" * 125 + "2.mp4"
+    )
+    recordings = find_recordings(folder)
+    assert {one.name for one in recordings} == {"Müller", "a_b_c", "é" * 100, "é" * 100 + "-2"}
+    assert all(seen(one) == [0] for one in recordings)
+
+
+def test_a_link_to_itself_or_to_nothing_is_named_and_the_rest_is_found(folder_of):
+    folder, errors = folder_of("op.mp4"), []
+    for name, target in [("loop.mp4", "loop.mp4"), ("loop", "loop"), ("gone.mp4", "nowhere.mp4")]:
+        (folder / name).symlink_to(target)
+    assert [one.name for one in find_recordings([folder, folder / "loop"], on_error=errors.append)] == ["op"]
+    assert sorted(Path(str(error).split(":")[0]).name for error in errors) == ["gone.mp4", "loop", "loop.mp4"]

@@ -12,6 +12,8 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.video import decode
 from alf_surg.video.find import find_recording
 from alf_surg.video.frames import frames_at, read_frames
+from alf_surg.video.survey import survey
+from alf_surg.video.write import write_video
 from tests.video.clips import every_frame, number_of, numbered, write_clip
 
 pytestmark = pytest.mark.filterwarnings("error::alf_surg.core.errors.AlfSurgWarning")
@@ -46,6 +48,7 @@ KINDS = {
 }
 DECODED_IN_FULL = ("intra-refresh.mp4", "h264.avi", "mpeg4-b-frames.avi")
 FRAMES = 250
+TISSUE = 190, 60, 55
 
 
 @pytest.fixture(scope="module", params=KINDS)
@@ -57,6 +60,7 @@ def clip(request, tmp_path_factory):
 def test_one_a_second_is_every_25th_frame(clip):
     recording, _ = clip
     assert (recording.duration, recording.rate) == (pytest.approx(10, abs=0.001), 25)
+    assert survey(recording).faults == ()
     assert [(time, number_of(picture)) for time, picture in read_frames(recording)] == [(n, 25 * n) for n in range(10)]
 
 
@@ -165,12 +169,28 @@ def test_colours_follow_the_files_matrix_and_range(tmp_path, matrix, levels):
     assert np.abs(picture.astype(int) - colour).max() <= 4
 
 
-def test_high_dynamic_range_is_mapped_to_an_ordinary_screen(tmp_path):
-    options = {"x264-params": "colorprim=bt2020:transfer=smpte2084:colormatrix=bt2020nc"}
-    path = write_clip(tmp_path / "op.mov", [5], pixels="yuv420p10le", options=options)
-    ((_, picture),) = read_frames(path)
-    assert number_of(picture) == 5
-    assert not np.array_equal(picture, every_frame(path)[0])
+@pytest.mark.parametrize(("size", "matrix"), [((720, 1280), "ITU709"), ((576, 720), "ITU601")])
+def test_a_file_that_names_no_matrix_gets_the_one_that_players_guess(tmp_path, size, matrix):
+    frame = av.VideoFrame.from_ndarray(np.full((*size, 3), TISSUE, np.uint8))
+    planes = frame.reformat(format="yuv420p", dst_colorspace=matrix, dst_color_range="MPEG").to_ndarray()
+    with av.open(tmp_path / "op.mp4", "w") as file:
+        stream = file.add_stream("libx264", 25, {"preset": "ultrafast"}, width=size[1], height=size[0])
+        file.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")) + stream.encode())
+    ((_, picture),) = read_frames(tmp_path / "op.mp4")
+    write_video(tmp_path / "ours.mp4", [picture], 1)
+    assert picture[9, 9].tolist() == pytest.approx(TISSUE, abs=3)
+    assert next(read_frames(tmp_path / "ours.mp4"))[1][9, 9].tolist() == pytest.approx(picture[9, 9].tolist(), abs=3)
+
+
+@pytest.mark.parametrize(("curve", "stored"), [("bt2020-10", (159, 80, 62)), ("arib-std-b67", (149, 67, 49))])
+def test_wide_gamut_and_high_range_are_mapped_to_an_ordinary_screen(tmp_path, curve, stored):
+    frame = av.VideoFrame.from_ndarray(np.full((64, 96, 3), stored, np.uint8))
+    options = {"x264-params": f"colorprim=bt2020:transfer={curve}:colormatrix=bt2020nc"}
+    with av.open(tmp_path / "op.mp4", "w") as file:
+        stream = file.add_stream("libx264", 25, options, width=96, height=64, pix_fmt="yuv420p10le")
+        file.mux(stream.encode(frame.reformat(format="yuv420p10le", dst_colorspace="BT2020")) + stream.encode())
+    ((_, picture),) = read_frames(tmp_path / "op.mp4")
+    assert picture[9, 9].tolist() == pytest.approx(TISSUE, abs=7)
 
 
 @pytest.mark.parametrize("fps", [0, -1, float("nan"), 1e9])
