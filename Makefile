@@ -1,16 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
 .PHONY: install demo test lint docs
 
 install: .venv/.installed
 
-.venv/.installed: pyproject.toml constraints.txt
+# What users need. The tools for tests and docs are as large again.
+.venv/.runtime: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	@echo "Installing alf-surg and torch into .venv, which takes a few minutes."
+	$(INSTALL) .
 	touch $@
 
-demo: install
+.venv/.installed: .venv/.runtime
+	$(INSTALL) ".[dev]"
+	touch $@
+
+demo: .venv/.runtime
 	$(BIN)/alf-surg demo --out demo
 
 test: install

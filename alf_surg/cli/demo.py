@@ -14,6 +14,7 @@ def demo(
     backbone: Annotated[str, typer.Option(help="A Hub id or a path.")] = DEFAULT_BACKBONE,
 ) -> None:
     """Do the whole job on synthetic operations: render, fit, predict, score and draw."""
+    console.err.print("Rendering four synthetic operations, fitting on three, predicting the fourth: under a minute.")
     from alf_surg.api import demo as api
     from alf_surg.core.timeline import clock
 
