@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 from av.stream import Disposition
 
@@ -114,8 +115,9 @@ class VideoFile:
 
 
 @contextmanager
-def open_video(path: Path, threads: int = 1) -> Iterator[VideoFile]:
-    """Open a video for decoding on that many threads; 0 means one a core."""
+def open_video(path: Path, decoder: int | HWAccel = 1) -> Iterator[VideoFile]:
+    """Open a video for decoding on a GPU, or on that many threads; 0 means one a core."""
+    threads, gpu = (decoder, None) if isinstance(decoder, int) else (1, decoder)
     if not path.is_file():  # a pipe or a device would be waited on for ever
         raise AlfSurgError(f"{path}: no such file, or not an ordinary one.")
     with ExitStack() as opened:
@@ -125,7 +127,9 @@ def open_video(path: Path, threads: int = 1) -> Iterator[VideoFile]:
             if is_dicom(path):
                 source, formats = opened.enter_context(PixelData(path)), ",".join((FORMATS, *_BARE))
             options = _OPTIONS | {"format_whitelist": formats}
-            container = opened.enter_context(av.open(source, "r", options=options, metadata_errors="replace"))
+            container = opened.enter_context(
+                av.open(source, "r", options=options, metadata_errors="replace", hwaccel=gpu)
+            )
         except (av.FFmpegError, OSError) as error:
             raise AlfSurgError(f"{path}: {_why_unreadable(path, error)}") from None
         stream = _video_stream(container, path)

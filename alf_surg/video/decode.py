@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.video.frame import PictureType
 
 from alf_surg.core.errors import AlfSurgError, warn
@@ -46,10 +47,10 @@ class _Timed(NamedTuple):
     frame: av.VideoFrame
 
 
-def decode_at(part: Part, times: Sequence[float], threads: int) -> Iterator[Shown]:
+def decode_at(part: Part, times: Sequence[float], decoder: int | HWAccel) -> Iterator[Shown]:
     """Each frame that is on screen at one of the rising `times`, once."""
     with ExitStack() as files:
-        reader = _Reader(part.path, threads, files)
+        reader = _Reader(part.path, decoder, files)
         screen = Screen(reader.video.stream.sample_aspect_ratio)
         done = 0
         while done < len(times):
@@ -78,8 +79,8 @@ def _end_of_run(times: Sequence[float], first: int) -> int:
 class _Reader:
     """One file, read a run of times after another."""
 
-    def __init__(self, path: Path, threads: int, files: ExitStack) -> None:
-        self._open = lambda: files.enter_context(open_video(path, threads))
+    def __init__(self, path: Path, decoder: int | HWAccel, files: ExitStack) -> None:
+        self._open = lambda: files.enter_context(open_video(path, decoder))
         self._close = files.close
         self.video = self._open()
         self._untouched = True

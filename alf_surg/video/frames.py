@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator
 
 import av
 import numpy as np
+from av.codec.hwaccel import HWAccel
 from numpy.typing import ArrayLike, NDArray
 
 from alf_surg.core.errors import AlfSurgError, FileError
@@ -49,21 +50,23 @@ def spread_sketches(recording: Recording, count: int) -> Sketches:
     return np.array([sketch(picture) for _, picture in frames_at(recording, times)])
 
 
-def frames_on_screen(recording: Recording, times: np.ndarray, threads: int = 0) -> Generator[Shown, None, None]:
+def frames_on_screen(
+    recording: Recording, times: np.ndarray, decoder: int | HWAccel = 0
+) -> Generator[Shown, None, None]:
     """Each frame that is on screen at one of the rising times, once, with its span in the recording's time."""
     offset = -EARLY
     for number, part in enumerate(recording.parts, start=1):
         end = offset + part.duration if number < len(recording.parts) else math.inf
         inside = times[(offset <= times) & (times < end)]
         if len(inside):
-            for shown in _from_part(part, (inside - offset).tolist(), threads):
+            for shown in _from_part(part, (inside - offset).tolist(), decoder):
                 yield Shown(max(offset, offset + shown.start), min(end, offset + shown.end), shown.picture)
         offset = end
 
 
-def _from_part(part: Part, times: list[float], threads: int) -> Iterator[Shown]:
+def _from_part(part: Part, times: list[float], decoder: int | HWAccel) -> Iterator[Shown]:
     try:
-        yield from stills_at(part, times) if isinstance(part, Stills) else decode_at(part, times, threads)
+        yield from stills_at(part, times) if isinstance(part, Stills) else decode_at(part, times, decoder)
     except AlfSurgError as error:
         raise VideoError(*error.args) from None
     except av.FFmpegError as error:

@@ -7,7 +7,7 @@ from typing import Any
 
 import av
 import numpy as np
-from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
+from av.video.reformatter import ColorPrimaries, Colorspace, ColorTrc, VideoReformatter
 from jaxtyping import UInt8
 from numpy.typing import ArrayLike
 
@@ -38,10 +38,14 @@ class Screen:
         # Scalers leave ratios such as 9536:9519 behind, and damaged headers leave absurd ones.
         stretched = pixel_shape and 1 / 4 <= pixel_shape <= 4 and abs(pixel_shape - 1) > 0.01
         self._stretch = float(pixel_shape) if pixel_shape and stretched else 1.0
-        self._converter = VideoReformatter()
+        self._converter, self._downloader = VideoReformatter(), VideoReformatter()
         self._field_filter = lru_cache(maxsize=1)(_field_filter)
 
     def show(self, frame: av.VideoFrame) -> Picture:
+        if (
+            frame.format.name == "cuda"
+        ):  # in the layout of a processor's decoder, so that every pixel comes out the same
+            frame = self._downloader.reformat(frame, format="yuv420p", threads=1)
         shown = self._one_field(frame) if frame.interlaced_frame else frame
         width = round(frame.width * self._stretch)
         layout: dict[str, Any] = {"width": width, "height": frame.height, "format": "rgb24", "threads": 1}
@@ -52,7 +56,7 @@ class Screen:
         else:
             # Players take HD video that does not name its matrix for BT.709, and FFmpeg takes it for BT.601.
             guessed = frame.colorspace == _UNTAGGED and (frame.width >= 1280 or frame.height > 576)
-            converted = self._converter.reformat(shown, **layout, src_colorspace="ITU709" if guessed else None)
+            converted = self._converter.reformat(shown, **layout, src_colorspace=Colorspace.ITU709 if guessed else None)
         return np.ascontiguousarray(_upright(converted.to_ndarray(), frame))
 
     def _one_field(self, frame: av.VideoFrame) -> av.VideoFrame:

@@ -51,7 +51,7 @@ def _ends_mid_packet(video: VideoFile) -> bool:
     if video.container.format.name != "mpegts":
         return False
     with PixelData(video.path) if is_dicom(video.path) else video.path.open("rb") as file:
-        file.seek(max(0, video.container.size - 1024))
+        file.seek(max(0, (video.container.size or 0) - 1024))
         tail = file.read()
     return not any(tail[-last::-size][:3] == b"GGG" for last, size in ((188, 188), (188, 192), (204, 204)))
 
@@ -85,7 +85,7 @@ def _check_clock(video: VideoFile, rate: float | None) -> None:
     times: list[float] = []
     for sample in range(_CLOCK_SAMPLES):
         with suppress(av.FFmpegError):
-            video.container.seek(video.container.size * sample // _CLOCK_SAMPLES, unsupported_byte_offset=True)
+            video.container.seek((video.container.size or 0) * sample // _CLOCK_SAMPLES, unsupported_byte_offset=True)
             times += (video.start_of(packet) for packet in islice(video.packets(), 1))
     if any(later < earlier - max(1, 16 / (rate or 25)) for earlier, later in pairwise(times)):
         raise AlfSurgError(
