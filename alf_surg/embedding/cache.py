@@ -54,9 +54,7 @@ class Entry:
     def add(self, shard: Shard) -> None:
         content = save(dict(shard))
         try:
-            for folder in (*reversed(self.folder.parents), self.folder):
-                if folder.is_relative_to(self.root.parent):
-                    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _make_private(self.folder, self.root)
             with atomic_path(self.folder / f"{_checksum(content)}.safetensors") as draft:
                 draft.touch(mode=0o600)
                 draft.write_bytes(content)
@@ -106,6 +104,11 @@ class Cache:
     def trial(self, pin: BackbonePin, precision: str) -> Entry:
         return Entry(self._root, self._root / "trials" / f"{_label(pin)}.{precision}")
 
+    def checkpoint(self, key: str) -> Path:
+        """Where a run of `fit --adapt` keeps its state until it ends."""
+        _make_private(self._root / "adapting", self._root)
+        return self._root / "adapting" / f"{key}.safetensors"
+
     def holdings(self) -> list[Holding]:
         return [
             Holding(entry.parent.name, entry.name, sum(shard.stat().st_size for shard in entry.rglob("*.safetensors")))
@@ -122,6 +125,12 @@ class Cache:
         for root in self.folder.glob("embeddings-v*"):
             if re.fullmatch(r"embeddings-v\d+", root.name):
                 _remove(root)
+
+
+def _make_private(folder: Path, root: Path) -> None:
+    for step in (*reversed(folder.parents), folder):
+        if step.is_relative_to(root.parent):
+            step.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
 def _label(key: BackbonePin | FeatureSpec) -> str:

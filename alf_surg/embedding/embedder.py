@@ -10,12 +10,13 @@ from typing import Self
 
 import numpy as np
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, UInt8
 from numpy.typing import ArrayLike
 from torch import Tensor
 
 from alf_surg.backbones.backbone import Weights, weights_hash
 from alf_surg.backbones.load import BackboneSource, load_backbone
+from alf_surg.backbones.preprocessing import Preprocessing
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.features import FeatureSpec
 from alf_surg.core.pin import DEFAULT_BACKBONE, BackbonePin
@@ -60,6 +61,10 @@ class Embedder:
     @property
     def pin(self) -> BackbonePin:
         return self.backbone.pin
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        return self._frozen.preprocessing
 
     @property
     def dim(self) -> int:
@@ -112,7 +117,7 @@ class Embedder:
         if (cached := table.filled) < len(table.times):
             report = partial(progress, f"Embedding {recording.name}")
             report(0, len(table.times) - cached)
-            frames = feed(recording, table.missing(), self._frozen.preprocessing, self._frozen.decoders)
+            frames = feed(recording, table.missing(), self.preprocessing, self._frozen.decoders)
             with frames as ready, saving_to(entry, partial(content.check, recording)) as save:
                 for shard in self._shards(ready):
                     save(shard)
@@ -123,7 +128,7 @@ class Embedder:
     def embed_frames(self, frames: Iterable[tuple[float, Picture]]) -> Embeddings:
         """Timed pictures from anywhere, such as a live feed. The result is that of `embed`, but nothing is cached."""
         pictures = ((time, as_picture(picture)) for time, picture in frames)
-        view = self._frozen.preprocessing.view
+        view = self.preprocessing.view
         columns = joined([*self._shards(Frame(time, time, sketch(one), view(one)) for time, one in pictures)])
         times = np.array(columns.get("start", ()), np.float64)
         step = np.median(np.diff(times)) if len(times) > 1 else 1.0
@@ -131,12 +136,20 @@ class Embedder:
 
     def embed_pictures(self, pictures: Iterable[Picture]) -> Float[Tensor, "frames dim"]:
         """The pooled vectors of pictures from anywhere."""
-        views = [self._frozen.preprocessing.view(as_picture(picture)) for picture in pictures]
+        views = [self.preprocessing.view(as_picture(picture)) for picture in pictures]
         return self._frozen.embed_views(views)["vector"] if views else torch.empty(0, self.dim)
 
     def patch_grid(self, picture: Picture) -> Float[Tensor, "rows columns width"]:
         """One picture's unit patch tokens, unmerged. They tile the picture, once its black margins are cut."""
-        return self._frozen.patch_grid(self._frozen.preprocessing.view(as_picture(picture)))
+        return self._frozen.patch_grid(self.preprocessing.view(as_picture(picture)))
+
+    def views(self, recording: Recording, times: ArrayLike) -> UInt8[Tensor, "frames height width 3"]:
+        """What the backbone sees of the frames at these times."""
+        table = Table(check_times(recording, times))
+        with feed(recording, table.missing(), self.preprocessing, self._frozen.decoders) as frames:
+            for frame in frames:
+                table.fill({name: np.asarray(value)[None] for name, value in frame._asdict().items()})
+        return torch.from_numpy(table.columns["view"])
 
     def embed_texts(self, texts: Sequence[str]) -> Float[Tensor, "texts dim"]:
         entry = self.cache.texts(self.pin)

@@ -31,7 +31,7 @@ class Format(NamedTuple):
 FORMATS = {"480p": Format(854, 480, 1100), "1080p": Format(1920, 1080, 2800)}
 
 
-def make_recording(operation: Path, target: Path, size: Format, seconds: int) -> None:
+def make_recording(operation: Path, target: Path, size: Format, seconds: int = OPERATION_SECONDS) -> None:
     """Write the first `seconds` of the operation. Key frames are evenly spaced, never lined up with the changes."""
     stills = [picture for _, picture in read_frames(operation, fps=0.25)]
     options = {"b": f"{size.kilobits}k", "g": str(KEY_FRAME_INTERVAL)}

@@ -41,4 +41,5 @@ def one_a_second(video: str) -> Iterator[np.ndarray]:
 
 if __name__ == "__main__":
     video, backbone, out = sys.argv[1:]
-    np.save(out, StockModel(backbone).embed(one_a_second(video)).numpy())
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    np.save(out, StockModel(backbone, device).embed(one_a_second(video)).numpy())
