@@ -56,7 +56,7 @@ def report(name: str, results: list[tuple[float, float, float, float]]) -> None:
 if __name__ == "__main__":
     paths, everything = (Embedder(), Embedder(precision="fp32")), []
     print(f"The default here is {paths[0].precision}.")
-    for backbone in sorted(MEASURED):
+    for backbone in MEASURED["x86"]:
         found = cosines(backbone)
         print(f"{backbone}: cosine {found.mean():.4f}, lowest {found.min():.4f}, of {len(found)} frames", flush=True)
     for shots in (1, 4, 8):

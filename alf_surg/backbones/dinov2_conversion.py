@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from transformers import BitImageProcessorPil, Dinov2Config, Dinov2Model
 
-from alf_surg.backbones.preprocessing import Preprocessing
+from alf_surg.backbones.preprocessing import IMAGENET_MEAN, IMAGENET_STD
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.models.quiet import quietly
 
@@ -46,12 +46,11 @@ def convert(weights: Mapping[str, Tensor], folder: Path, source: Path) -> None:
     except (AttributeError, KeyError, ValueError, RuntimeError) as error:
         detail = " ".join(str(error).split())[:200]
         raise AlfSurgError(f"{source}: not a DINOv2 checkpoint in timm's layout ({detail}).") from error
-    statistics = {"image_mean": Preprocessing.mean, "image_std": Preprocessing.std}
+    whole = {"height": side, "width": side}
+    processor = BitImageProcessorPil(size=whole, do_center_crop=False, image_mean=IMAGENET_MEAN, image_std=IMAGENET_STD)
     with quietly():
         model.save_pretrained(folder)
-        BitImageProcessorPil(size={"height": side, "width": side}, do_center_crop=False, **statistics).save_pretrained(
-            folder
-        )
+        processor.save_pretrained(folder)
 
 
 def _renamed(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:

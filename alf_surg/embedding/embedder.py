@@ -117,7 +117,8 @@ class Embedder:
         if (cached := table.filled) < len(table.times):
             report = partial(progress, f"Embedding {recording.name}")
             report(0, len(table.times) - cached)
-            frames = feed(recording, table.missing(), self.preprocessing, self._frozen.decoders)
+            gpu = self.device if self.device.type == "cuda" and not content.faults else None
+            frames = feed(recording, table.missing(), self.preprocessing, self._frozen.decoders, gpu)
             with frames as ready, saving_to(entry, partial(content.check, recording)) as save:
                 for shard in self._shards(ready):
                     save(shard)

@@ -71,7 +71,7 @@ class Classifier(nn.Module):
 class FrozenBlocks(nn.Module):
     """A tower's first blocks on a processor: in its fastest format, a frame a core."""
 
-    def __init__(self, blocks: Sequence[nn.Module], precision: str) -> None:
+    def __init__(self, blocks: nn.ModuleList, precision: str) -> None:
         super().__init__()
         self.pool = single_threaded_pool(torch.get_num_threads())
         self.run = accelerated(nn.Sequential(*blocks), precision, torch.device("cpu"), self.pool).forward
@@ -114,7 +114,7 @@ def adapting(
     )
     key = hashlib.sha256(run.encode() + vectors.numpy().tobytes() + targets.numpy().tobytes()).hexdigest()[:32]
     checkpoint = Checkpoint(embedder.cache.checkpoint(key), {})
-    options = {"accelerator": accelerator, "checkpoint": checkpoint, "to_inputs": to_inputs, "progress": progress}
+    options: Any = {"accelerator": accelerator, "checkpoint": checkpoint, "to_inputs": to_inputs, "progress": progress}
     train(model, batch, recipe, task="Adapting the backbone", **options)
     yield {name: weight.detach().cpu().half() for name, weight in trained.items()}
     checkpoint.path.unlink(missing_ok=True)
