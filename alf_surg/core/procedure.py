@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
@@ -18,13 +19,15 @@ from alf_surg.core.errors import AlfSurgError
 FORMAT_VERSION = 1
 MAX_PHASES = 200
 MAX_ATOMS = 16
+MAX_MINUTES = 1440
 MAX_BYTES = 1_000_000
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parents[1] / "procedures").glob("*.yaml"))}
 
 HEADER = """\
 # An alf-surg procedure. With `ordered: true` the phases stand in their usual order.
 # A phase has a name, aliases, a one-sentence description and 2-4 atomic actions in time order.
-# It may also say `optional: true`, `anytime: true` or `swaps_with: [another phase]`.
+# It may also say `minutes: [2, 10]` (its usual range), `optional: true`, `anytime: true`
+# or `swaps_with: [another phase]`.
 """
 _PLAINER = {
     "extra_forbidden": "not a key that belongs here",
@@ -47,6 +50,19 @@ _Texts = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isi
 """A list of texts, or a single one."""
 
 
+def _as_range(given: Any) -> Any:
+    """`[5, 40]` or `5-40`. A single figure stands for half of it to twice it."""
+    ends = re.split(r"(?<=\d)\s*(?:-|\N{EN DASH}|to)\s*", given) if isinstance(given, str) else given
+    try:
+        figures = [float(end) for end in (ends if isinstance(ends, list | tuple) else [ends])]
+        low, high = [figures[0] / 2, figures[0] * 2] if len(figures) == 1 else figures
+        if 0 <= low <= high <= MAX_MINUTES and high:
+            return low, high
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(f"must be a range such as [2, 10], the shortest first, of at most {MAX_MINUTES}")
+
+
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
@@ -66,12 +82,22 @@ class Phase(_Record):
     aliases: _Texts = ()
     description: str = ""
     atoms: _Texts = Field(default=(), max_length=MAX_ATOMS)
+    minutes: Annotated[tuple[float, float], BeforeValidator(_as_range)] | None = None
+    """The range in which its length usually lies."""
     optional: bool = False
     """Often left out."""
     anytime: bool = False
     """Has no fixed place, and may come more than once."""
     swaps_with: _Texts = ()
     """Phases that it may come before or after."""
+
+    @property
+    def usual_seconds(self) -> float | None:
+        """The geometric middle of `minutes`. A range from nothing counts as from a tenth of its top."""
+        if self.minutes is None:
+            return None
+        low, high = self.minutes
+        return 60 * ((low or high / 10) * high) ** 0.5
 
     @property
     def text(self) -> str:

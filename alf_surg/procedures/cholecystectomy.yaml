@@ -5,6 +5,7 @@
 #   aliases      other spellings in your label files (letter case, spaces, _ and - never matter)
 #   description  one sentence for the whole phase
 #   atoms        2-4 visible actions in time order, each naming an instrument and a target in under 20 words
+#   minutes      the range in which its length usually lies; round figures from clinical knowledge, not from data
 #   optional     often left out
 #   anytime      has no fixed place, and may come more than once
 #   swaps_with   phases that it may come before or after
@@ -16,6 +17,7 @@ phases:
   - name: Preparation
     aliases: [Prep]
     description: Trocars enter the abdomen and a grasper lifts the gallbladder into view.
+    minutes: [1, 8]
     atoms:
       - A trocar pierces the abdominal wall.
       - A grasper moves omentum and bowel away from the liver.
@@ -25,6 +27,7 @@ phases:
   - name: CalotTriangleDissection
     aliases: [Calot, "Calot's triangle dissection", Hepatocystic triangle dissection, HCTDissection]
     description: A hook and a grasper open the hepatocystic triangle to expose the cystic duct and artery.
+    minutes: [5, 45]
     atoms:
       - A grasper pulls the gallbladder neck sideways.
       - A hook opens the peritoneum over the hepatocystic triangle.
@@ -33,6 +36,7 @@ phases:
   - name: ClippingCutting
     aliases: [Clipping and cutting, Clipping & cutting, Clipping]
     description: A clip applier closes the cystic duct and artery, and scissors divide them.
+    minutes: [1, 8]
     atoms:
       - A clip applier places clips across the cystic duct.
       - A clip applier places clips across the cystic artery.
@@ -40,6 +44,7 @@ phases:
 
   - name: GallbladderDissection
     description: A hook separates the gallbladder from the liver bed while a grasper holds it taut.
+    minutes: [4, 30]
     atoms:
       - A grasper pulls the gallbladder away from the liver.
       - A hook burns through the tissue between gallbladder and liver bed.
@@ -48,6 +53,7 @@ phases:
   - name: GallbladderPackaging
     aliases: [Packaging]
     description: Graspers put the freed gallbladder into a specimen bag.
+    minutes: [1, 4]
     atoms:
       - A specimen bag unfolds from a trocar above the liver.
       - A grasper drops the gallbladder into the specimen bag.
@@ -56,6 +62,7 @@ phases:
   - name: CleaningCoagulation
     aliases: [Cleaning and coagulation, Cleaning & coagulation, Cleaning]
     description: An irrigator washes the liver bed and bipolar forceps stop any bleeding.
+    minutes: [1, 10]
     atoms:
       - An irrigator rinses the liver bed.
       - Bipolar forceps coagulate bleeding points on the liver bed.
@@ -66,6 +73,7 @@ phases:
   - name: GallbladderRetraction
     aliases: [Gallbladder extraction, Retraction, Extraction]
     description: A grasper pulls the bagged gallbladder out through a port in the abdominal wall.
+    minutes: [1, 5]
     atoms:
       - A grasper carries the specimen bag to the trocar.
       - A grasper pulls the specimen bag through the abdominal wall.

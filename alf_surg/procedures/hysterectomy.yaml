@@ -5,6 +5,7 @@
 #   aliases      other spellings in your label files (letter case, spaces, _ and - never matter)
 #   description  one sentence for the whole phase
 #   atoms        2-4 visible actions in time order, each naming an instrument and a target in under 20 words
+#   minutes      the range in which its length usually lies; round figures from clinical knowledge, not from data
 #   optional     often left out
 #   anytime      has no fixed place, and may come more than once
 #   swaps_with   phases that it may come before or after
@@ -15,6 +16,7 @@ ordered: true
 phases:
   - name: Preparation
     description: Graspers clear the pelvis and a manipulator raises the uterus.
+    minutes: [1, 10]
     atoms:
       - A trocar pierces the abdominal wall.
       - A grasper moves the bowel out of the pelvis.
@@ -23,6 +25,7 @@ phases:
 
   - name: Dividing Ligament and Peritoneum
     description: A sealer divides the round ligaments and opens the peritoneum around the uterus.
+    minutes: [8, 40]
     atoms:
       - A sealer divides the round ligament.
       - A sealer divides the tube and the ovarian ligament.
@@ -30,6 +33,7 @@ phases:
 
   - name: Dividing Uterine Vessels and Ligament
     description: A sealer closes and divides the uterine vessels and the cardinal ligaments.
+    minutes: [5, 35]
     atoms:
       - A dissector bares the uterine vessels beside the cervix.
       - Bipolar forceps seal the uterine vessels.
@@ -39,18 +43,21 @@ phases:
   - name: Transecting the Vagina
     aliases: [Colpotomy]
     description: A hook cuts around the top of the vagina to free the uterus.
+    minutes: [3, 15]
     atoms:
       - A hook opens the vagina over the manipulator cup.
       - A hook cuts around the cervix until the uterus is free.
 
   - name: Specimen Removal
     description: The freed uterus leaves the pelvis through the vagina.
+    minutes: [1, 10]
     atoms:
       - A grasper guides the uterus to the open vagina.
       - Forceps pull the uterus out through the vagina.
 
   - name: Suturing
     description: A needle holder closes the vaginal cuff with a suture.
+    minutes: [8, 30]
     atoms:
       - A needle holder passes the needle through the vaginal cuff.
       - A grasper pulls the suture tight along the vaginal cuff.
@@ -58,6 +65,7 @@ phases:
 
   - name: Washing
     description: An irrigator rinses the pelvis and drains it.
+    minutes: [2, 15]
     atoms:
       - An irrigator rinses the vaginal cuff and the pelvis.
       - A suction tip draws fluid from the pelvis.

@@ -71,3 +71,17 @@ def test_any_names_survive_saving(tmp_path_factory, names):
     procedure = Procedure(phases=tuple(Phase(name=name, atoms=(name, "b")) for name in names))
     procedure.save(path := tmp_path_factory.getbasetemp() / "saved.yaml")
     assert Procedure.load(path).to_dict() == procedure.to_dict()
+
+
+@pytest.mark.parametrize("typed", ["[2, 8]", "2-8", "2 to 8", "2.0 \N{EN DASH} 8", "4"])
+def test_usual_minutes_are_a_range_however_typed(tmp_path, typed):
+    (tmp_path / "mine.yaml").write_text(f"phases:\n  - name: Cut\n    minutes: {typed}\n", "utf-8")
+    Procedure.load(tmp_path / "mine.yaml").save(tmp_path / "again.yaml")
+    (phase,) = Procedure.load(tmp_path / "again.yaml").phases
+    assert (phase.minutes, phase.usual_seconds) == ((2, 8), 240)
+
+
+@pytest.mark.parametrize("typed", [[8, 2], "soon", -1, 0, [1, 2, 3], "nan", [1, "inf"], {"from": 1}])
+def test_impossible_minutes_are_refused(typed):
+    with pytest.raises(AlfSurgError, match="phases: 1: minutes: must be a range"):
+        Procedure.parse({"phases": [{"name": "Cut", "minutes": typed}]}, "mine.yaml")
