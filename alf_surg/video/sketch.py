@@ -67,7 +67,7 @@ def _kind(whole: _Planes, view: _Planes) -> Kind:
     if (steps > 10).mean() > 0.5 and _smoothness(_block_means(view.mean(0))) < 0.4:
         return Kind.NOISE
     # Light that falls on things changes gradually. What is drawn is either the same as its neighbour or an edge.
-    return Kind.GRAPHIC if (steps <= 1).mean() > 0.7 else Kind.FILMED
+    return Kind.GRAPHIC if (steps <= 2).mean() > 0.75 and (steps > 40).mean() > 0.002 else Kind.FILMED
 
 
 def _tissue(view: _Planes) -> float:
