@@ -9,16 +9,20 @@ from pathlib import Path
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.progress import Progress, silent
-from alf_surg.labels.bind import Binding
+from alf_surg.core.recording import Recording
+from alf_surg.core.timeline import clock
+from alf_surg.labels.bind import Binding, Case
 from alf_surg.labels.contact_sheet import Strip, take_strip, write_contact_sheet
 from alf_surg.labels.options import LabelOptions
-from alf_surg.labels.read import about_strangers, inspect_labels
+from alf_surg.labels.read import Labels, about_strangers, inspect_labels
 from alf_surg.labels.rows import listed
-from alf_surg.labels.summary import Examples, RecordingSummary, count_examples, summarise
+from alf_surg.labels.summary import Examples, RecordingSummary, count_examples, reversed_everywhere, summarize
+from alf_surg.video.copies import originals
 from alf_surg.video.find import Videos, find_recordings
+from alf_surg.video.survey import GAP, survey
 
 MAX_STRIPS = 24
-"""A contact sheet shows this many recordings at most, evenly spread, so that an archive takes seconds too."""
+"""A contact sheet shows this many recordings at most, evenly spread."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Checkup:
 
 def check(
     videos: Videos,
-    labels: str | os.PathLike[str] | None = None,
+    labels: "Labels | None" = None,
     *,
     procedure: str | os.PathLike[str] | Procedure | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -59,13 +63,20 @@ def check(
             errors.append(str(error))
 
     cases = {case.name: case for case in binding.cases}
-    summaries = tuple(summarise(recording, cases.get(recording.name)) for recording in recordings)
+    summaries = []
+    for done, recording in enumerate(recordings, start=1):
+        case = cases.get(recording.name) or Case(recording.name, recording, [])
+        _add_faults(case, recording)
+        summaries.append(summarize(recording, case, known))
+        progress("Looking for damage", done, len(recordings))
     examples = count_examples(binding.cases, known) if cases else {}
-    notes = about_strangers(labels or "", binding)
+    notes = about_strangers("" if labels is None else labels, binding) + _copies(recordings)
+    if known:
+        errors += reversed_everywhere(binding.cases, known)
     if absent := [phase for phase, count in examples.items() if not count.stretches]:
         notes.append(f"No example of {listed(absent, len(absent))}: an adapter would not know these.")
     if cases and len(examples) - len(absent) < 2:
-        errors.append(f"{labels}: fitting needs examples of at least two phases.")
+        errors.append("Fitting needs examples of at least two phases.")
 
     sheet = None
     if out and (strips := _strips(summaries, errors, progress)):
@@ -74,7 +85,22 @@ def check(
             sheet = Path(out)
         except AlfSurgError as error:  # as on a read-only disk, which is no fault of the data
             notes.append(f"{error} Choose another place for the contact sheet with --out.")
-    return Checkup(summaries, examples, tuple(errors), tuple(notes), sheet)
+    return Checkup(tuple(summaries), examples, tuple(errors), tuple(notes), sheet)
+
+
+def _add_faults(case: Case, recording: Recording) -> None:
+    """A gap may be a recorder's pause. Damage is a problem, since another copy of the file may be whole."""
+    try:
+        for fault in survey(recording).faults:
+            told = f"{recording.name}, {clock(fault.start)}-{clock(fault.end)}: {fault.reason}. Results leave it out."
+            (case.notes if fault.reason == GAP else case.errors).append(told)
+    except AlfSurgError as error:
+        case.errors.append(str(error))
+
+
+def _copies(recordings: Sequence[Recording]) -> list[str]:
+    firsts = originals(recordings).items()
+    return [f"{name} is a copy of {first.name}. They count as one." for name, first in firsts if name != first.name]
 
 
 def _strips(summaries: Sequence[RecordingSummary], errors: list[str], progress: Progress) -> list[Strip]:

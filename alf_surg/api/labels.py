@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.timeline import Timeline
 from alf_surg.labels.options import LabelOptions
-from alf_surg.labels.read import read_labels
+from alf_surg.labels.read import Labels, read_labels
 
 
 def labels(
-    source: str | os.PathLike[str],
+    source: Labels,
     videos: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
     *,
     procedure: str | os.PathLike[str] | Procedure | None = None,

@@ -23,14 +23,14 @@ def check(
         list[Path] | None, labels_option("A label file, a folder of them, or the folder of clips.")
     ] = None,
     procedure: Annotated[str | None, typer.Option(help="A built-in procedure or a file, to check names by.")] = None,
-    out: Annotated[Path, typer.Option(help="Where the contact sheet goes (.jpg or .png).")] = Path(
-        "alf-surg-check.jpg"
-    ),
-    pictures: Annotated[bool, typer.Option(help="Whether to write the contact sheet, which shows frames.")] = True,
+    out: Annotated[
+        Path | None, typer.Option(help="Write a contact sheet here (.jpg or .png). It shows patients' frames.")
+    ] = None,
+    pictures: Annotated[bool, typer.Option(help="Whether --out is heeded.", hidden=True)] = True,
     *,
     label_options: LabelOptions,
 ) -> None:
-    """Look over videos and labels before a long run. It takes seconds and loads no model."""
+    """Look over videos and labels before a long run. It loads no model."""
     from alf_surg.api import check as api
 
     source = only_source(labels)
@@ -50,7 +50,10 @@ def check(
     if count := len(found.problems):
         first = found.errors or found.problems[:1]
         raise AlfSurgError("\n".join([*first, f"Found {count} problem{'s' * (count > 1)} in all."]))
-    console.out.print("No problems found.", style="green")
+    if doubts := sum(len(summary.doubts) for summary in found.recordings):
+        console.out.print(f"The labels can be used, but look again at the {doubts} marked as doubtful.", style="yellow")
+    else:
+        console.out.print("No problems found.", style="green")
 
 
 def _show_recording(summary: "RecordingSummary", labelled: bool) -> None:
@@ -69,10 +72,10 @@ def _show_recording(summary: "RecordingSummary", labelled: bool) -> None:
         console.out.print(f"  read as   {'; '.join(summary.read_as)}\n  gaps      {gaps or 'none'}")
     elif labelled:
         console.out.print("  no labels")
-    for kind, lines, style in (("note", summary.notes, "yellow"), ("problem", summary.errors, "red")):
+    for kind, lines in (("note", summary.notes), ("doubtful", summary.doubts), ("problem", summary.errors)):
         more = [f"... and {len(lines) - MOST_SHOWN} more."] if len(lines) > MOST_SHOWN else []
         for line in (*lines[:MOST_SHOWN], *more):
-            console.out.print(f"  {kind:<9} {line}", style=style)
+            console.out.print(f"  {kind:<9} {line}", style="red" if kind == "problem" else "yellow")
 
 
 def _show_examples(examples: "dict[str, Examples]") -> None:

@@ -11,8 +11,10 @@ from alf_surg.core.atomic import atomic_path
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import UNLABELLED, Timeline, clock
-from alf_surg.video.crop import crop_margins, is_blank
+from alf_surg.video.crop import crop_margins
 from alf_surg.video.frames import frames_at
+from alf_surg.video.outside import Censor
+from alf_surg.video.sketch import shows_nothing, sketch
 
 COLUMNS = 7
 TILE = (200, 150)
@@ -29,12 +31,16 @@ class Strip(NamedTuple):
 
 
 def take_strip(recording: Recording, labels: Timeline) -> Strip:
-    phases = list(labels.durations())
+    phases, censor = list(labels.durations()), Censor(recording)
     tiles = []
     for time, picture in frames_at(recording, _moments(recording, labels)):
         index = labels.indices_at([time], phases)[0]
-        words = (clock(time), "(blank)" * is_blank(picture), "" if index == UNLABELLED else phases[index])
-        tile = ImageOps.contain(Image.fromarray(crop_margins(picture)), TILE, Image.Resampling.BILINEAR)
+        words = (
+            clock(time),
+            "(blank)" * bool(shows_nothing(sketch(picture))),
+            "" if index == UNLABELLED else phases[index],
+        )
+        tile = ImageOps.contain(Image.fromarray(censor(crop_margins(picture))), TILE, Image.Resampling.BILINEAR)
         tiles.append((" ".join(filter(None, words)), tile))
     return Strip(recording.name, tiles)
 
@@ -54,6 +60,7 @@ def write_contact_sheet(strips: Sequence[Strip], path: str | os.PathLike[str]) -
             pen.text((left, top + LINE + tile.height + 2), " ".join(caption.split())[:32], "black", small)
     with atomic_path(path) as draft:
         sheet.save(draft, quality=90)
+        draft.chmod(0o600)
 
 
 def _moments(recording: Recording, labels: Timeline) -> list[float]:

@@ -8,8 +8,13 @@ import pytest
 from PIL import Image
 
 from alf_surg.api.check import check
+from alf_surg.core.procedure import Procedure
+from alf_surg.core.timeline import Segment
+from alf_surg.labels.bind import Case
 from alf_surg.labels.contact_sheet import GAP, LINE, TILE
+from alf_surg.labels.summary import summarize
 from alf_surg.video.write import write_video
+from tests.labels.helpers import recording
 
 HEAD = "video,start,end,phase\n"
 
@@ -52,17 +57,50 @@ def test_check_describes_sound_data(cli, save, videos):
     assert "op1: 0:10 long, 5 frames a second labelled 0:01 to 0:10" in words
     assert "read as table, in seconds gaps 0:00-0:01 (1 s) op2: 0:10 long, 5 frames a second no labels" in words
     assert "Preparation 1 0:04 1" in words and "No example of ClippingCutting" in words
-    assert (videos.parent / "alf-surg-check.jpg").exists()
+    assert "op2 is a copy of op1" in words and "No problems found" in words
+    assert not list(videos.parent.glob("*.jpg"))
 
 
 def test_check_tells_every_problem_at_once(cli, save, videos):
     save("not a video", "videos/broken.mp4")
     labels = save(HEAD + "op1,0,6,Prep\nop1,4,8,Calot\nop1,8,10,Cliping\nop2,0,16,Prep\n")
-    status, out, err = cli("check", videos, "--labels", labels, "--procedure", "cholecystectomy", "--no-pictures")
+    status, out, err = cli("check", videos, "--labels", labels, "--procedure", "cholecystectomy")
     assert status == 2
     assert "rows 2 and 3 overlap" in out and "Did you mean 'ClippingCutting'" in out and "run to 16 s" in out
     assert "broken.mp4" in err and "Found 4 problems" in err
-    assert not list(videos.parent.glob("*.jpg"))
+
+
+def test_check_names_labels_that_contradict_the_order(cli, save, videos):
+    swapped = HEAD + "op1,0,2,Prep\nop1,2,5,Clipping\nop1,5,9,Calot\n"
+    command = ("check", videos, "--procedure", "cholecystectomy", "--labels")
+    status, _, err = cli(*command, save(swapped))
+    assert status == 2 and "ClippingCutting is always labelled before CalotTriangleDissection" in " ".join(err.split())
+    status, out, _ = cli(*command, save(swapped + "op2,0,5,Calot\nop2,5,7,Clipping\n"))
+    assert status == 0 and "No problems" not in out
+    assert "CalotTriangleDissection at 0:05 follows ClippingCutting at 0:02" in " ".join(out.split())
+
+
+def test_lengths_are_doubted_only_where_the_labels_bound_them():
+    phases = [{"name": name, "minutes": minutes} for name, minutes in (("A", 2), ("B", 30), ("C", 2))]
+
+    def doubts(*rows):
+        case = Case("op", None, [], [Segment(*row) for row in rows])
+        return summarize(recording("op", 2040), case, Procedure(phases=phases)).doubts
+
+    assert not doubts((10, 18, "A"), (900, 908, "B"), (2000, 2008, "C"))
+    assert doubts((10, 18, "A"), (1900, 1908, "A"), (1950, 1958, "B"), (2000, 2008, "C")) == (
+        "A lasts 31:38 or more, but usually about 2:00.",
+        "B lasts 1:32 at most, but usually about 30:00.",
+    )
+
+
+def test_check_reports_damage(tmp_path):
+    path = tmp_path / "op.mp4"
+    write_video(path, np.random.default_rng(0).integers(0, 255, (50, 48, 64, 3), np.uint8), 5)
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 8000] = bytes(8000)
+    path.write_bytes(content)
+    assert "damaged" in check(path).problems[0]
 
 
 def test_check_needs_two_phases(save, videos):
@@ -72,6 +110,7 @@ def test_check_needs_two_phases(save, videos):
 
 def test_the_contact_sheet_shows_cropped_frames_in_time_order(videos, tmp_path):
     sheet = np.asarray(Image.open(check(videos, out=tmp_path / "sheet.png").contact_sheet))
+    assert (tmp_path / "sheet.png").stat().st_mode & 0o077 == 0
     line = sheet[GAP + LINE + 70]
     np.testing.assert_allclose(line[GAP + 10], (200, 0, 0), atol=12)
     np.testing.assert_allclose(line[6 * (TILE[0] + GAP) + GAP + 10], (0, 200, 0), atol=12)
