@@ -33,6 +33,14 @@ TEXTS = {
     "starts.csv": "video,time,phase\nop,0,Prep\nop,0:00:21,Calot\nop,70.5,End\n",
     "frames.csv": "video,start_frame,duration,phase,fps\nop,0,500,Prep,25\nop,500,900,Calot,25\n",
     "pictures.csv": "path,label\nop_0.png,1\nop_1.png,1\nop_2.png,1\nop_3.png,2\n",
+    "moments.csv": "video,moment,phase\nop,3,Prep\nop,50,Idle\nnext,9,Calot\n",
+    "parts.csv": "start_part,start,stop_part,stop,task,offset\n1,0,1,20,Prep,0\n1,20,1,50,-1,0\n",
+    "cuts.csv": "0,21.5,Prep\n30,70,Calot\n",
+    "chapters.txt": "Title\n0:00 Prep\n0:21 - Calot\n",
+    "playlist.csv": "Source,Media duration (s),Behavior,Behavior type,Start (s),Stop (s)\n"
+    "player #1:op.mp4;next.mp4,72;72,Prep,STATE,60,99\n",
+    "pictures.xml": '<annotations><meta><task><mode>annotation</mode></task></meta><image id="0" name="op_0.png">'
+    '<tag label="Prep"/></image><image id="1" name="op_900.png"><tag label="Calot"/></image></annotations>',
     "op-phase.txt": "0\tPrep\n500\tPrep\n1000\tCalot\n1500\tCalot\n",
     "events.tsv": "Time offset (s)\t0\nTime\tMedia file path\tSubject\tBehavior\tStatus\n"
     "1.5\top.mp4\t\tPrep\tSTART\n9\top.mp4\t\tPrep\tSTOP\n",
@@ -78,6 +86,7 @@ def samples() -> dict[str, bytes]:
     book = openpyxl.Workbook()
     for row in [("video", "start", "end", "phase"), ("op", 0, 21.5, "Prep"), ("op", 21.5, 70, "Calot")]:
         book.active.append(row)
+    book.active.merge_cells("A2:A3")
     book.save(workbook := io.BytesIO())
     texts = TEXTS | {f"result{suffix}": export(RESULT, name, RECORDINGS[0]) for name, suffix in EXPORTS.items()}
     return {name: text.encode() for name, text in texts.items()} | {"book.xlsx": workbook.getvalue()}
@@ -132,6 +141,7 @@ def fuzz(folder: Path, runs: int, seed: int) -> Counter[str]:
 def _is_sound(timeline: Timeline) -> bool:
     lasting = all(0 <= each.start < each.end < math.inf and each.phase for each in timeline)
     shares = all(each.confidence is None or 0 <= each.confidence <= 1 for each in timeline)
+    lasting &= all(0 <= each.start < each.end < math.inf for each in timeline.excluded)
     return lasting and shares and all(before.end <= after.start for before, after in pairwise(timeline))
 
 

@@ -156,7 +156,7 @@ def _path(cell: str) -> str:
 def _key(path: str) -> tuple[str, ...]:
     """The name, then its folders from the nearest. Spreadsheets drop the zeros that lead a number."""
     *folders, name = _fold(_EXTENSION.sub("", path)).split("/")
-    return (name.lstrip("0") if name.isdigit() else name, *reversed(folders))
+    return (name.lstrip("0") if name.isdigit() else name.rstrip("."), *reversed(folders))
 
 
 def _stem(path: str) -> str:

@@ -96,10 +96,10 @@ def label_text(value: object) -> str:
     return text
 
 
-def by_video(rows: Iterable[Row]) -> dict[str, list[Row]]:
+def by_video(rows: Iterable[Row], names: Mapping[str, str] | None = None) -> dict[str, list[Row]]:
     groups: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
-        groups[row.video].append(row)
+        groups[names[row.video] if names else row.video].append(row)
     return groups
 
 

@@ -31,10 +31,10 @@ def server(tmp_path):
         port = free.getsockname()[1]
     (start,) = re.findall(r"(LABEL_STUDIO_.*) label-studio start", MANUAL)
     variables = dict(word.replace("$PWD", str(tmp_path)).split("=") for word in start.split())
-    account = "--username a@example.org --password for-this-test --user-token test --enable-legacy-api-token"
+    account = "--username a@example.org --password for-this-test --user-token trial-run --enable-legacy-api-token"
     command = [COMMAND, "start", *f"--no-browser --internal-host 127.0.0.1 --port {port} {account}".split()]
     environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path / "home"), **QUIET, **variables}
-    client = httpx2.Client(base_url=f"http://127.0.0.1:{port}", headers={"Authorization": "Token test"}, timeout=120)
+    client = httpx2.Client(base_url=f"http://127.0.0.1:{port}", headers={"Authorization": "Token trial-run"}, timeout=120)
     with subprocess.Popen(command, env=environment) as process:
         try:
             while process.poll() is None:

@@ -18,6 +18,7 @@ SAME = {
     "clean": CLEAN,
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "no header": CLEAN.removeprefix(HEAD),
+    "a title and no header": CLEAN.replace(HEAD, "My phases\n"),
     "columns that move no time": "video,start,end,phase,offset,unit\n"
     "op,0,90.5,Préparation,0.0,s\nop,90.5,3723,Calot,,Ward B\n",
     "UTF-8 with a mark": CLEAN.encode("utf-8-sig"),
@@ -48,7 +49,7 @@ SAME = {
     "milliseconds": "video,start_ms,end_ms,phase\nop,0,90500,Préparation\nop,90500,3723000,Calot\n",
     "row of units": HEAD + ",ms,[ms],\nop,0,90500,Préparation\nop,90500,3723000,Calot\n",
     "durations": "video,start,duration,phase\nop,0,90.5,Préparation\nop,90.5,3632.5,Calot\n",
-    "starts only": "video,start,phase\nop,0,Préparation\nop,90.5,Calot\nop,3723,End\n",
+    "starts only": "video,start,phase\nop,0,Préparation\nOP.mp4,90.5,Calot\nop,3723,End\n",
     "frames and their rate": "video,start frame,end frame,phase,fps\nop,0,181,Préparation,2\nop,181,7446,Calot,2\n",
     "last frame included": "video,start frame,end frame,phase,fps\nop,0,180,Préparation,2\nop,181,7445,Calot,2\n",
     "seconds beside frames": "caseId,phase,frame,endFrame,sec,endSec\n"
@@ -60,6 +61,8 @@ REFUSED = {
     "": "is empty",
     HEAD: "no labelled rows",
     "op,0,10,A,Smith\n": "has no header",
+    "0,10,A\n10,soon,B\n20,30,A\n": "row 2: end 'soon' is not a time",
+    "od,do,faza\n0,10,A\n10,20,B\n": "has no header",
     "0,250,1\n": "has no header.*give --unit or --rate",
     "start,end,phase,video offset\n0,10,A,0\n10,20,B,600\n": "row 3: video offset '600' may change what the times mean",
     "start,end,phase,unit\n0,10,A,min\n": "row 2: unit 'min' may change.*--unit",

@@ -108,7 +108,7 @@ def _value(annotation: Element) -> str:
 
 
 def _unescape(text: str | None) -> str:
-    return re.sub("_x((?:00[01]|D[89A-F].|FFF)[0-9A-F])_", lambda code: chr(int(code[1], 16)), text or "")
+    return re.sub("_x((?:00[01]|FFF)[0-9A-F])_", lambda code: chr(int(code[1], 16)), text or "")
 
 
 def _media(root: Element) -> tuple[str, float]:

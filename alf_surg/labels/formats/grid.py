@@ -50,12 +50,14 @@ class Grid:
 
 
 def text_grid(path: Path, text: str) -> Grid:
-    """Split text at the delimiter that brings out a header, or else at the first that its first line holds."""
+    """Split text at the delimiter that brings out a header, or else at the first that most lines hold."""
     limit_rows(path, max(text.count("\n"), text.count("\r")) - 1)
     if chapters := _chapters(text):
         return Grid(path, chapters, " ")
-    head = text[:50_000].lstrip().splitlines()[:HEADER_WITHIN] or [""]
-    delimiter = max(DELIMITERS, key=lambda mark: (_most_roles(head, mark), mark in head[0]))
+    head = text[:50_000].lstrip().splitlines()[:HEADER_WITHIN]
+    filled = [line for line in head if line.strip()]
+    usual = [mark for mark in DELIMITERS if 2 * sum(mark in line for line in filled) > len(filled)]
+    delimiter = max([*usual, *DELIMITERS], key=lambda mark: _most_roles(head, mark))
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
     rows: list[list[str]] = []
     try:
@@ -67,7 +69,7 @@ def text_grid(path: Path, text: str) -> Grid:
 
 def _chapters(text: str) -> list[list[str]]:
     """Lines like `12:30 Clipping and cutting`, perhaps with ends and under a title; or Matroska's simple chapters."""
-    lines = _MATROSKA.sub(r"\n\1 ", text).splitlines()
+    lines = _MATROSKA.sub(r"\n\1 ", text).replace("\xa0", " ").splitlines()
     rows: list[list[str]] = []
     for line in map(str.strip, lines):
         if chapter := _CHAPTER.fullmatch(line):

@@ -10,6 +10,7 @@ from statistics import median_low
 from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.procedure import name_key
 from alf_surg.labels.formats.columns import Column
+from alf_surg.labels.names import plain_names
 from alf_surg.labels.rows import TO_THE_END, Row, Sheet, by_video, listed
 
 PICTURE = re.compile(r"(.*?)[_\-/\\]?(?<!\d)(\d+)\.(?:png|jpe?g)", re.IGNORECASE)
@@ -21,7 +22,8 @@ _THE_END = re.compile(r"(end|ende|fin|stop|finish)(of(the)?(operation|surgery|pr
 
 def stretches(sheet: Sheet, column: Column) -> Sheet:
     """Give each row its end. How often rows repeat the phase before them shows what kind of table it is."""
-    groups = [sorted(rows, key=attrgetter("start")) for rows in by_video(sheet.rows).values()]
+    as_written = by_video(sheet.rows, plain_names({row.video for row in sheet.rows})).values()
+    groups = [sorted(rows, key=attrgetter("start")) for rows in as_written]
     steps, repeats, faults = [], 0, dict(sheet.faults)
     for before, after in (pair for rows in groups for pair in pairwise(rows)):
         if after.start > before.start:
@@ -43,7 +45,7 @@ def stretches(sheet: Sheet, column: Column) -> Sheet:
     unsure = column.is_moment and not any(not rows[-1].phase or _is_the_end(rows[-1]) for rows in groups)
     if said_moments or (unsure and 4 * repeats > len(steps)):
         return replace(sheet, format="table of moments", rows=[row for row in sheet.rows if row.phase])
-    pairs = (pair for rows in by_video(sheet.rows).values() for pair in pairwise(rows))
+    pairs = (pair for rows in as_written for pair in pairwise(rows))
     if early := [after.place for before, after in pairs if after.start < before.start]:
         if unsure:
             raise AlfSurgError(

@@ -1,6 +1,7 @@
 """Finding a label table in a grid: its header, its columns and the rows that count."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import chain, takewhile, zip_longest
@@ -15,7 +16,7 @@ from alf_surg.labels.rows import NotLabelsError, choose, listed
 
 _REMARK = re.compile(r"[\W_]*$|\s*#[^\t]*\t*$|\s*((grand |sub)?totals?|sum|summe):? *(\t|$)", re.IGNORECASE)
 """Of cells joined by tabs: a row with no letter or digit, a comment, or a total."""
-_TIME = re.compile(r" *[-+]?\d[\d:.,]* *")
+_TIME = re.compile(r" *[-+]?\d[\d:.,\s]*([eE][-+]\d+)?")
 _SHAPES = {
     "tt": "start phase",
     "tw": "start phase",
@@ -96,25 +97,29 @@ def find_table(grid: Grid, options: LabelOptions) -> Table:
         table = Table.under(grid, position, columns | units)
         _refuse_moved_times(table, header, options)
         return table
-    if columns := _by_shape([row for _, row, _ in candidates], options):
-        return Table.under(grid, -1, columns)
+    if bare := _by_shape(grid, options):
+        return bare
     raise _no_header(grid, header, "start" if "phase" in found else "phase" if "start" in found else None)
 
 
-def _by_shape(rows: list[list[str]], options: LabelOptions) -> dict[str, Column]:
-    """With no header, the columns are told by which of them hold times (t) and which hold words (w)."""
-    shapes = {"".join("t" if _TIME.fullmatch(cell) else "w" if cell.strip() else " " for cell in row) for row in rows}
-    shape = max((each.rstrip() for each in shapes), key=lambda each: (len(each), each))
-    like = re.compile(shape.replace("w", ".") + " *")
-    if shape not in _SHAPES or not all(like.fullmatch(each + " ") for each in shapes):
-        return {}
-    if shape == "ttt" and not (options.unit or options.rate):  # three bare numbers are as likely frames
-        return {}
-    counted = shape in ("tw", "tt", "ttt") and all(row[0].strip().isdigit() for row in rows)
-    if shape == "tt" and not counted:
-        return {}
+def _by_shape(grid: Grid, options: LabelOptions) -> Table | None:
+    """With no header, the columns are told by which of them mostly hold times (t) and which hold words (w)."""
+    shapes = {
+        position: "".join("t" if _TIME.fullmatch(cell) else "w" if cell.strip() else " " for cell in row).rstrip()
+        for position, row in headers(grid)
+    }
+    shape = max(counts := Counter(shapes.values()), key=lambda each: (each in _SHAPES, counts[each]))
+    first = next(
+        position for position, each in shapes.items() if len(each) >= len(shape) or "t" in each[:1]
+    )  # past titles
+    counted = shape in ("tw", "tt", "ttt") and grid.rows[first][0].strip().isdigit()
+    if shape not in _SHAPES or "t" not in shapes[first] or 2 * counts[shape] < sum(each >= first for each in shapes):
+        return None
+    if (shape == "tt" and not counted) or (shape == "ttt" and not (options.unit or options.rate)):
+        return None
     unit = options.unit or ("frames" if counted else None)
-    return {role: Column(position, "", unit) for position, role in enumerate(_SHAPES[shape].split())}
+    columns = {role: Column(position, "", unit) for position, role in enumerate(_SHAPES[shape].split())}
+    return Table.under(replace(grid, rows=[[]] * first + grid.rows[first:]), -1, columns)
 
 
 def _refuse_moved_times(table: Table, header: list[str], options: LabelOptions) -> None:

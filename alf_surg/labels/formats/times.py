@@ -24,10 +24,9 @@ _UNIT_WORDS = {**UNITS, "m": "min"}
 
 def plain_number(cell: str) -> float:
     """A number that groups no digits, such as a frame rate, so that a comma can only be the decimal mark."""
-    try:
-        return float(cell.replace(",", "."))
-    except ValueError:
-        raise ValueError("is not a number" if cell else "is empty") from None
+    if not _NUMBER.fullmatch((cell := cell.strip().replace(",", ".")).removeprefix("-")):
+        raise ValueError("is not a number" if cell else "is empty")
+    return float(cell)
 
 
 @dataclass(frozen=True)
