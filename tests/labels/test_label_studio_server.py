@@ -59,7 +59,8 @@ def test_a_result_is_served_corrected_and_read_back(server, tmp_path):
     config = re.search(r"<View>.*</View>", MANUAL, re.DOTALL)[0]
     project = post("/api/projects", json={"title": "phases", "label_config": config})["id"]
     post("/api/storages/localfiles", json={"project": project, "path": str(video.parent)})
-    post(f"/api/projects/{project}/import", files={"result.json": export(result, "label-studio", recording).encode()})
+    upload = ("result.json", export(result, "label-studio", recording).encode())
+    post(f"/api/projects/{project}/import", files={"file": upload})
     task = server.get("/api/tasks/1").json()
     assert server.get(task["data"]["video"]).content == video.read_bytes()
 
