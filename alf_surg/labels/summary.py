@@ -12,8 +12,8 @@ from alf_surg.core.timeline import Exclusion, Segment, Timeline, clock
 from alf_surg.labels.bind import Case, slack
 from alf_surg.labels.rows import MINUTES_OR_HOURS, Sheet
 
-ODD_LENGTH = 4
-"""A phase is doubted if it is this many times too long, or its square too short, for its operation's length too."""
+ODD_LENGTH = 3
+"""A phase is doubted this many times outside its usual range, once a slow or quick operation is allowed for."""
 _UNITS = {"s": "seconds", "ms": "milliseconds", "min": "minutes", "h": "hours", MINUTES_OR_HOURS: "mm:ss"}
 
 
@@ -111,14 +111,14 @@ def _odd_lengths(segments: Sequence[Segment], procedure: Procedure, duration: fl
     for run, after, before in zip(runs, ends, starts, strict=False):
         least[run[0].phase] += run[-1].end - run[0].start
         most[run[0].phase] += before - after
-    usual = {phase.name: 60 * phase.minutes for phase in procedure.phases if phase.minutes}
-    pace = duration / sum(usual.values()) if usual else 1.0
-    for phase in (each for each in procedure.phases if each.name in least and each.name in usual):
-        seconds, name = usual[phase.name], phase.name
-        if least[name] > ODD_LENGTH * seconds * max(pace, 1):
-            yield f"{name} lasts {clock(least[name])} or more, but usually about {clock(seconds)}."
-        elif most[name] < seconds * min(pace, 1) / ODD_LENGTH**2 and not phase.optional:
-            yield f"{name} lasts {clock(most[name])} at most, but usually about {clock(seconds)}."
+    timed = {phase.name: phase.minutes for phase in procedure.phases if phase.minutes}
+    pace = duration / (sum(phase.usual_seconds or 0 for phase in procedure.phases) or duration)
+    for name in (name for name in least if name in timed):
+        low, high = timed[name]
+        if least[name] > ODD_LENGTH * 60 * high * max(pace, 1):
+            yield f"{name} lasts {clock(least[name])} or more, but usually {low:g} to {high:g} minutes."
+        elif most[name] < 60 * low * min(pace, 1) / ODD_LENGTH:
+            yield f"{name} lasts {clock(most[name])} at most, but usually {low:g} to {high:g} minutes."
 
 
 def _read_as(sheet: Sheet) -> str:

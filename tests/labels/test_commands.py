@@ -81,7 +81,7 @@ def test_check_names_labels_that_contradict_the_order(cli, save, videos):
 
 
 def test_lengths_are_doubted_only_where_the_labels_bound_them():
-    phases = [{"name": name, "minutes": minutes} for name, minutes in (("A", 2), ("B", 30), ("C", 2))]
+    phases = [{"name": name, "minutes": minutes} for name, minutes in (("A", (1, 4)), ("B", (20, 45)), ("C", (1, 4)))]
 
     def doubts(*rows):
         case = Case("op", None, [], [Segment(*row) for row in rows])
@@ -89,8 +89,8 @@ def test_lengths_are_doubted_only_where_the_labels_bound_them():
 
     assert not doubts((10, 18, "A"), (900, 908, "B"), (2000, 2008, "C"))
     assert doubts((10, 18, "A"), (1900, 1908, "A"), (1950, 1958, "B"), (2000, 2008, "C")) == (
-        "A lasts 31:38 or more, but usually about 2:00.",
-        "B lasts 1:32 at most, but usually about 30:00.",
+        "A lasts 31:38 or more, but usually 1 to 4 minutes.",
+        "B lasts 1:32 at most, but usually 20 to 45 minutes.",
     )
 
 
@@ -119,7 +119,7 @@ def test_the_contact_sheet_shows_cropped_frames_in_time_order(videos, tmp_path):
 def test_a_contact_sheet_that_cannot_be_written_costs_no_findings(videos):
     found = check(videos, out=videos / "op1.mp4/sheet.jpg")
     assert (len(found.recordings), found.problems, found.contact_sheet) == (2, (), None)
-    assert "could not be written" in found.notes[0]
+    assert "could not be written" in found.notes[-1]
 
 
 def test_neither_command_loads_a_model_library():

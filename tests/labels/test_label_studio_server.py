@@ -34,7 +34,9 @@ def server(tmp_path):
     account = "--username a@example.org --password for-this-test --user-token trial-run --enable-legacy-api-token"
     command = [COMMAND, "start", *f"--no-browser --internal-host 127.0.0.1 --port {port} {account}".split()]
     environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path / "home"), **QUIET, **variables}
-    client = httpx2.Client(base_url=f"http://127.0.0.1:{port}", headers={"Authorization": "Token trial-run"}, timeout=120)
+    client = httpx2.Client(
+        base_url=f"http://127.0.0.1:{port}", headers={"Authorization": "Token trial-run"}, timeout=120
+    )
     with subprocess.Popen(command, env=environment) as process:
         try:
             while process.poll() is None:
