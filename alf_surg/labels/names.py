@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
-from os.path import abspath
+from os.path import normpath
 from typing import NamedTuple
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -13,7 +13,9 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.recording import Recording
 from alf_surg.labels.rows import listed
 
-_EXTENSION = re.compile(r"(?<=[^/])\.(mp4|m4v|mov|mkv|avi|webm|mpe?g|m2?ts|ts|wmv|asf|flv|mxf|vob|ogv|3gp|dv)$", re.I)
+_EXTENSION = re.compile(
+    r"(?<=[^/])\.(mp4|m4v|mov|mkv|avi|webm|mpe?g|m2?ts|ts|wmv|asf|flv|mxf|vob|ogv|3gp|dv|dcm|dicom)$", re.I
+)
 _ABSOLUTE = re.compile(r"/|[a-z]:/|\.\./", re.IGNORECASE)
 _LABEL_WORDS = re.compile(
     r"([-_ .]+(phases?|pred|predictions?|labels?|annotations?|timestamp))+$|^(labels?|annotations?|phases?)[-_ ]", re.I
@@ -95,7 +97,7 @@ def _spellings(recording: Recording) -> Iterable[tuple[str, Target]]:
     yield recording.name, Target(recording.name)
     offset = 0.0
     for part in recording.parts:
-        yield abspath(part.path).replace("\\", "/"), Target(recording.name, offset)  # noqa: PTH100 (links keep their names)
+        yield normpath(part.path.absolute()).replace("\\", "/"), Target(recording.name, offset)
         offset += part.duration
 
 

@@ -98,6 +98,8 @@ def inspect_labels(
             f"{_title(source)}: no row is about the videos given. "
             f"The labels name {listed(map(repr, binding.strangers))}; "
             f"the videos are {listed(repr(recording.name) for recording in recordings or ()) or 'none'}."
+            + " Where a name has folders, they must be the video's."
+            * any("/" in name for name in binding.strangers)
         )
     return binding
 

@@ -82,7 +82,7 @@ def test_cvat_tags_that_follow_no_rule_are_refused(read):
 
 def test_cvat_pictures_are_timed_by_their_names(read):
     def pictures(numbers):
-        image = '<image id="{}" name="jpg/op_{:05}.png"><tag label="{}"/></image>'.format
+        image = '<image id="{}" name="jpg/op/frame_{:05}.png"><tag label="{}"/></image>'.format
         return cvat(
             "".join(map(image, range(5), numbers, "AAABB")), "<mode>annotation</mode><stop_frame>4</stop_frame>"
         )

@@ -1,5 +1,6 @@
 """CVAT's XML 1.1, where phases are tags on frames or the labels of tracks."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby, pairwise
@@ -12,6 +13,8 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.labels.formats.starts import PICTURE
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.rows import TO_THE_END, Row, Sheet, by_video, choose, label_text
+
+_ANY_PICTURE = re.compile(r"(^|[_/-])(frames?|img|images?)$", re.IGNORECASE)
 
 
 class _Mark(NamedTuple):
@@ -27,7 +30,8 @@ def read(path: Path, root: Element, options: LabelOptions) -> list[Sheet]:
     video = (root.findtext("meta//source") or "").strip()
     step = int(root.findtext("meta//frame_filter", "").removeprefix("step=") or 1)
     images = list(root.iter("image"))
-    if of_pictures := root.findtext("meta//mode") == "annotation":
+    named = any(PICTURE.fullmatch(image.get("name", "")) for image in images[:1])
+    if of_pictures := root.findtext("meta//mode", "annotation" if named else "") == "annotation":
         frames, step = _pictures(path, images)
         ends = {frame.video: frame.end for frame in sorted(frames)}
     else:
@@ -56,7 +60,7 @@ def _pictures(path: Path, images: list[Element]) -> tuple[list[Row], int]:
     for image in images:
         if not (name := PICTURE.fullmatch(image.get("name", ""))):
             raise AlfSurgError(f"{path}: the name of the picture {image.get('name')!r} ends in no frame number.")
-        frames.append(Row(name[1], float(name[2]), 0.0, "", name[2]))
+        frames.append(Row(_ANY_PICTURE.sub("", name[1]), float(name[2]), 0.0, "", name[2]))
     step = int(median_low([b.start - a.start for a, b in pairwise(sorted(frames)) if a.video == b.video] or [1]))
     base = min((frame.start for frame in frames), default=0) == 1
     return [frame._replace(start=frame.start - base, end=frame.start - base + step) for frame in frames], step
