@@ -31,6 +31,12 @@ def as_picture(pixels: ArrayLike) -> Picture:
     return picture
 
 
+def sampled(picture: Picture, side: int) -> Picture:
+    """That many rows and columns, evenly spread. Far quicker than resizing, and it keeps noise and flatness."""
+    rows, columns = ((np.arange(side) * 2 + 1) * length // (2 * side) for length in picture.shape[:2])
+    return picture[rows].take(columns, axis=1)
+
+
 class Screen:
     """Turns one stream's frames into upright, progressive RGB pictures with square pixels."""
 

@@ -6,13 +6,12 @@ import numpy as np
 from jaxtyping import Bool, Float, UInt8
 
 from alf_surg.video.crop import BLACK, without_margins
-from alf_surg.video.picture import Picture
+from alf_surg.video.picture import Picture, sampled
 
 GRID = 16
 """A sketch holds the brightness of this many cells a side: enough to see motion, too few to show a face or a word."""
 SKETCH_BYTES = 2 + GRID * GRID
 WHITE = 232
-_SAMPLES = 8 * GRID
 
 Sketch = UInt8[np.ndarray, " bytes"]
 """The picture's `Kind`, its `tissue` and its `cells`."""
@@ -29,8 +28,7 @@ class Kind(IntEnum):
 
 
 def sketch(picture: Picture) -> Sketch:
-    rows, columns = ((np.arange(_SAMPLES) * 2 + 1) * side // (2 * _SAMPLES) for side in picture.shape[:2])
-    sample = picture.take(rows, axis=0).take(columns, axis=1)
+    sample = sampled(picture, 8 * GRID)
     whole, view = (np.moveaxis(one, -1, 0).astype(np.float32, order="C") for one in (sample, without_margins(sample)))
     facts = _kind(whole, view), 100 * (1 + _tissue(view))
     return np.append(facts, _block_means(whole.mean(0))).round().astype(np.uint8)
@@ -60,8 +58,8 @@ def _kind(whole: _Planes, view: _Planes) -> Kind:
     if (black_or_blue | (whole.min(0) >= WHITE)).mean() > 0.96:
         return Kind.BLANK
     lit = view.max(0) > BLACK
-    colors = view[:, ::2, ::2][:, lit[::2, ::2]]
-    if colors.size and (np.abs(colors - np.median(colors, axis=1, keepdims=True)).max(0) <= 6).mean() > 0.99:
+    colors = view[:, ::4, ::4][:, lit[::4, ::4]]
+    if colors.size and (np.abs(colors - np.median(colors, axis=1, keepdims=True)).max(0) <= 6).mean() > 0.995:
         return Kind.BLANK
     steps = np.abs(np.diff(view)).max(0)[lit[:, 1:]]
     if (steps > 10).mean() > 0.5 and _smoothness(_block_means(view.mean(0))) < 0.4:
@@ -83,7 +81,8 @@ def _tissue(view: _Planes) -> float:
 
 def _block_means(plane: Float[np.ndarray, "height width"]) -> Float[np.ndarray, "grid grid"]:
     height, width = (side // GRID for side in plane.shape)
-    return plane[: GRID * height, : GRID * width].reshape(GRID, height, GRID, width).mean((1, 3))
+    bands = plane[: GRID * height, : GRID * width].reshape(GRID, height, -1).mean(1)
+    return bands.reshape(GRID, GRID, width).mean(2)
 
 
 def _smoothness(means: Float[np.ndarray, "grid grid"]) -> float:

@@ -1,45 +1,55 @@
-"""One eye of a stereo picture, as surgical robots and 3D laparoscopes record them. No file says that it holds two."""
+"""One eye of a stereo picture, as surgical robots and 3D laparoscopes record them. Few files say that they hold two."""
 
 import numpy as np
 from jaxtyping import Float
-from numpy.lib.stride_tricks import sliding_window_view
 
-from alf_surg.video.picture import Picture
+from alf_surg.video.picture import Picture, sampled
 
 ALIKE = 0.55
 """The correlation of fine detail above which two halves show one scene."""
-_SIDE, _BLOCK = 32, 3
+_CELLS = 32
+"""Along each side of an eye."""
 _MAX_DISPARITY = 5
-"""In 32nds of an eye's width."""
+"""In cells."""
+_SHIFTS = np.arange(2 * _MAX_DISPARITY + 1)[:, None] + np.arange(_CELLS - 2 - 2 * _MAX_DISPARITY)
+
+_Pairs = Float[np.ndarray, "layouts eyes rows columns"]
 
 
 def one_eye(picture: Picture) -> Picture:
-    """The upper or left half, in its true shape, if the other half shows the same. Otherwise the picture itself."""
-    height, width = picture.shape[0] // 2, picture.shape[1] // 2
-    if min(height, width) < _SIDE:
+    """The first eye in its true shape, if the other lies below, beside or between it. Otherwise the picture itself."""
+    height, width = picture.shape[:2]
+    if min(height, width) < 2 * _CELLS:
         return picture
-    if _likeness(eye := picture[:height], picture[-height:]) > ALIKE:
-        return eye.repeat(2, axis=0) if 2 * width > 1.95 * height else eye
-    if _likeness(eye := picture[:, :width], picture[:, -width:]) > ALIKE:
-        return eye.repeat(2, axis=1) if width < 0.95 * 2 * height else eye
-    return picture
+    above, beside = _likeness(_halves(picture))
+    if above > ALIKE:
+        return picture[: height // 2].repeat(1 + (width > 0.975 * height), axis=0)
+    if beside > ALIKE:
+        return picture[:, : width // 2].repeat(1 + (width < 1.9 * height), axis=1)
+    return picture[::2].repeat(2, axis=0) if _lines_alternate(picture) else picture
 
 
-def _likeness(first: Picture, second: Picture) -> float:
+def _lines_alternate(picture: Picture) -> bool:
+    """Whether a line is far less like the next than like the one after, as it is for a 3D screen."""
+    rows, columns = (max(1, side // _CELLS) for side in picture.shape[:2])
+    first, second, third = (picture[line : line - 3 : rows, ::columns, 1].astype(np.int16) for line in range(3))
+    return bool(np.abs(first - second).mean() > 1 + 1.3 * np.abs(first - third).mean())
+
+
+def _halves(picture: Picture) -> _Pairs:
+    """The green of the upper and lower half, then of the left and right one, as sums over cells."""
+    green = sampled(picture, 4 * _CELLS)[..., 1].astype(np.float32)
+    green = green[::2] + green[1::2]
+    green = green[:, ::2] + green[:, 1::2]
+    wide, tall = green[:, ::2] + green[:, 1::2], green[::2] + green[1::2]
+    return np.array([[wide[:_CELLS], wide[_CELLS:]], [tall[:, :_CELLS], tall[:, _CELLS:]]])
+
+
+def _likeness(pairs: _Pairs) -> Float[np.ndarray, " layouts"]:
     """Each band of rows may be shifted sideways on its own, since near things lie further apart than far ones."""
-    ours = _detail(first)[:, _MAX_DISPARITY:-_MAX_DISPARITY]
-    theirs = sliding_window_view(_detail(second), ours.shape[1], axis=1)
-    if np.abs(ours).mean() < 0.1:  # stripes or nothing, which match anywhere
-        return 0.0
-    products = np.einsum("yx,ysx->ys", ours, theirs).reshape(3, -1, theirs.shape[1]).sum(1)
-    return float(products.max(1).sum() / np.sqrt(np.square(ours).sum() * np.square(theirs).mean(1).sum() + 1e-6))
-
-
-def _detail(eye: Picture) -> Float[np.ndarray, "rows columns"]:
-    """How each cell differs from those around it, both across and down, with strong edges counting as weak ones."""
-    count = _SIDE * _BLOCK
-    rows, columns = ((np.arange(count) * 2 + 1) * side // (2 * count) for side in eye.shape[:2])
-    green = eye[rows[:, None], columns, 1].astype(np.float32)
-    cells = sum(green[down::_BLOCK, across::_BLOCK] for down in range(_BLOCK) for across in range(_BLOCK)) / _BLOCK**2
-    slopes = np.subtract(cells[2:], cells[:-2])  # type: ignore[index]
-    return np.tanh((slopes[:, 2:] - slopes[:, :-2]) / 8)
+    slopes = pairs[..., 2:, :] - pairs[..., :-2, :]
+    detail = np.tanh((slopes[..., 2:] - slopes[..., :-2]) / 64)  # stripes have none, and strong edges count as weak
+    ours, theirs = detail[:, 0, :, _MAX_DISPARITY:-_MAX_DISPARITY], detail[:, 1][..., _SHIFTS]
+    products = (theirs @ ours[..., None]).reshape(len(pairs), 3, -1, len(_SHIFTS)).sum(2).max(2).sum(1)
+    energies = np.square(ours).sum((1, 2)) * np.square(theirs).sum((1, 2, 3)) / len(_SHIFTS)
+    return products / np.sqrt(np.maximum(energies, (0.02 * ours[0].size) ** 2))

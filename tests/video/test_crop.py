@@ -91,6 +91,12 @@ def test_one_eye_of_a_stereo_pair_is_used_in_its_true_shape(axis, squeezed, marg
     assert np.abs(crop_margins(pair).astype(int) - view).mean() < 3
 
 
+def test_eyes_on_alternate_lines_are_told_apart():
+    left, pair = eyes(surgery(25)[30:190, 90:290])
+    pair[::2] = left[::2]
+    assert np.array_equal(crop_margins(pair), left[::2].repeat(2, axis=0))
+
+
 @pytest.mark.parametrize("draw", [surgery, theatre, pattern("pal75bars"), knot_tying(theatre(0))])
 def test_one_camera_is_not_taken_for_two(draw):
     assert all(one_eye(picture) is picture for picture in map(draw, range(0, 100, 7)))
