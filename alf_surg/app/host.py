@@ -7,20 +7,18 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from alf_surg import AlfSurgForPhaseRecognition, Embedder, Recording
 from alf_surg.api.adapter import load_adapter
-from alf_surg.app.built_in import SAMPLE_BACKBONE, BuiltIn
-from alf_surg.app.visit import Visit
+from alf_surg.app.demo import Demo
+from alf_surg.app.jobs import JobQueue
+from alf_surg.backbones.local import data_folder
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.pin import DEFAULT_BACKBONE, BackbonePin
-from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import clock
-from alf_surg.embedding.embedder import Embedder
 from alf_surg.hub.errors import plain_errors
 from alf_surg.hub.listing import list_adapters
 from alf_surg.hub.pull import CONFIG, pull, read_config
 from alf_surg.hub.space import SpaceSettings
-from alf_surg.models.alf_surg.modeling import AlfSurgForPhaseRecognition
-from alf_surg.video.find import find_recordings
 
 
 class Host(ABC):
@@ -28,13 +26,17 @@ class Host(ABC):
 
     space: SpaceSettings | None = None
 
-    def __init__(self, folder: Path, adapters: Iterable[str], backbones: Iterable[str]) -> None:
-        self.built_in = BuiltIn(folder / "sample")
+    def __init__(self, demo: Path, adapters: Iterable[str], backbones: Iterable[str]) -> None:
+        self.demo, self.queue = Demo(demo), JobQueue(self.space.queue if self.space else None)
         self.adapters, self.backbones = list(dict.fromkeys(adapters)), list(dict.fromkeys(backbones))
 
     @abstractmethod
-    def open_path(self, path: str) -> list[Recording]:
-        """Recordings where they lie."""
+    def folder(self, visitor: str, sample: bool) -> Path:
+        """Where a visitor's study lies. The sample is a study of its own, so that it never mixes with real work."""
+
+    @abstractmethod
+    def path(self, typed: str) -> Path:
+        """A path of this machine that the user typed."""
 
     @abstractmethod
     def admit(self, recordings: Sequence[Recording], fps: float = 0) -> None:
@@ -47,36 +49,40 @@ class Host(ABC):
     def shared_adapters(self) -> list[str]: ...
 
     @abstractmethod
-    def embedder(self, visit: Visit, backbone: str | BackbonePin) -> Embedder: ...
+    def embedder(self, backbone: str | BackbonePin, private: Path) -> Embedder:
+        """`private` is a folder that is deleted with the visitor's other files."""
 
     @abstractmethod
     def push_token(self, typed: str) -> str | None:
         """The token to push with. `None` stands for the one that this machine is logged in with."""
 
     def _at_hand(self, backbone: str | BackbonePin, embedders: Iterable[Embedder]) -> Embedder | None:
-        """The sample's embedder or one of these, if it is the one that is asked for."""
+        """The sample's embedder or one of these, if it has the weights that an adapter pins."""
         if not isinstance(backbone, BackbonePin):
-            return self.built_in.embedder if backbone == SAMPLE_BACKBONE else None
-        known = embedders if backbone.on_hub else (*embedders, self.built_in.embedder)
+            return None
+        known = embedders if backbone.on_hub else (*embedders, self.demo.embedder)
         return next((each for each in known if each.pin.revision == backbone.revision), None)
 
 
 class Local(Host):
-    """The app on its user's own machine."""
+    """The app on its user's own machine, where every visitor is that user."""
 
-    def __init__(self, folder: Path, adapter: str | None = None, backbone: str | None = None) -> None:
-        super().__init__(
-            folder, filter(None, [adapter, *_adapters_nearby()]), filter(None, [backbone, DEFAULT_BACKBONE])
-        )
+    def __init__(self, study: Path | None, adapter: str | None, backbone: str | None) -> None:
+        adapters, backbones = [adapter, *_adapters_nearby()], [backbone, DEFAULT_BACKBONE]
+        super().__init__(data_folder() / "sample", filter(None, adapters), filter(None, backbones))
+        self._study = (study or data_folder() / "study").absolute()
+        if study is None:
+            self._study.mkdir(0o700, parents=True, exist_ok=True)
         self._load = lru_cache(maxsize=2)(Embedder)
         self._given = [self._load(backbone)] if backbone else []
-        if adapter:
-            load_adapter(adapter)  # so that a wrong name shows at once, in the terminal
 
-    def open_path(self, path: str) -> list[Recording]:
-        if not _unquoted(path):
+    def folder(self, visitor: str, sample: bool) -> Path:
+        return data_folder() / "sample-study" if sample else self._study
+
+    def path(self, typed: str) -> Path:
+        if not _unquoted(typed):
             raise AlfSurgError("Type the path of a recording, or of a folder of them.")
-        return find_recordings(Path(_unquoted(path)).expanduser())
+        return Path(_unquoted(typed)).expanduser()
 
     def admit(self, recordings: Sequence[Recording], fps: float = 0) -> None:
         """One's own machine has no limits."""
@@ -87,7 +93,7 @@ class Local(Host):
     def shared_adapters(self) -> list[str]:
         return [listing.id for listing in list_adapters()]
 
-    def embedder(self, visit: Visit, backbone: str | BackbonePin) -> Embedder:
+    def embedder(self, backbone: str | BackbonePin, private: Path) -> Embedder:
         return self._at_hand(backbone, self._given) or self._load(backbone)
 
     def push_token(self, typed: str) -> str | None:
@@ -99,12 +105,15 @@ class Hosted(Host):
 
     space: SpaceSettings
 
-    def __init__(self, folder: Path, space: SpaceSettings) -> None:
-        super().__init__(folder, space.adapters, space.backbones)
-        self.space = space
-        self._listed = {name: Embedder(name, cache=folder / "unused") for name in space.backbones}
+    def __init__(self, scratch: Path, space: SpaceSettings) -> None:
+        self.space, self._scratch = space, scratch
+        super().__init__(scratch / "sample", space.adapters, space.backbones)
+        self._listed = {name: Embedder(name, cache=scratch / "unused") for name in space.backbones}
 
-    def open_path(self, path: str) -> list[Recording]:
+    def folder(self, visitor: str, sample: bool) -> Path:
+        return self._scratch / "visitors" / f"{visitor}{'-sample' * sample}"
+
+    def path(self, typed: str) -> Path:
         raise AlfSurgError("This Space opens uploads only.")
 
     def admit(self, recordings: Sequence[Recording], fps: float = 0) -> None:
@@ -131,12 +140,12 @@ class Hosted(Host):
         usable = {embedder.pin.id for embedder in self._listed.values()}
         return [listing.id for listing in list_adapters(token=False) if listing.backbone in usable]
 
-    def embedder(self, visit: Visit, backbone: str | BackbonePin) -> Embedder:
+    def embedder(self, backbone: str | BackbonePin, private: Path) -> Embedder:
         embedder = self._at_hand(backbone, self._listed.values()) or self._listed.get(str(backbone))
         if embedder is None:
             listed = ", ".join(str(each.pin) for each in self._listed.values())
             raise AlfSurgError(f"This Space does not load the backbone {backbone}. It has {listed}.")
-        return embedder.with_cache(visit.folder / "embeddings")
+        return embedder.with_cache(private / "embeddings")
 
     def push_token(self, typed: str) -> str:
         if not typed.strip():

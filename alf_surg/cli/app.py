@@ -1,5 +1,6 @@
 """`alf-surg app`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -8,13 +9,19 @@ from alf_surg.cli import console
 
 
 def app(
-    adapter: Annotated[str | None, Argument(help="A folder or Hub id to have chosen at the start.")] = None,
+    adapter: Annotated[str | None, Argument(help="A folder, zip or Hub id to have chosen at the start.")] = None,
+    study: Annotated[
+        Path | None, Option(help="The study's folder, new or existing.", show_default="one in your data folder")
+    ] = None,
     port: Annotated[int | None, Option(min=1, max=65535, show_default="the first free one from 7860")] = None,
     backbone: Annotated[
-        str | None, Option(help="The backbone to teach with, or where an adapter's local backbone lies.")
+        str | None, Option(help="The backbone to fit with, or where an adapter's local backbone lies.")
     ] = None,
 ) -> None:
-    """Recognise and teach in the browser. Only this machine can reach the app."""
+    """Label, recognise and review in the browser. Only the address that it prints opens the app."""
     from alf_surg.app.server import serve
 
-    serve(adapter, port=port, backbone=backbone, announce=lambda url: console.out.print(f"Open {url}  (Ctrl+C stops)"))
+    def announce(url: str) -> None:
+        console.out.print(f"Open {url}  (Ctrl+C stops)", soft_wrap=True)
+
+    serve(adapter, study=study, port=port, backbone=backbone, announce=announce)

@@ -1,6 +1,6 @@
-"""Time every command, Python entry point and app action on a small and a large input. It prints Markdown.
+"""Time every command and Python entry point on a small and a large input. It prints Markdown.
 
-    python -m benchmarks.width [commands] [python] [app] [--cpu]
+    python -m benchmarks.width [commands] [python] [--cpu]
 
 Run it from the repository's root, with the `dev` extra. It needs 3 GB of temporary space, and no network.
 """
@@ -29,7 +29,6 @@ row shows a real backbone's cost. The Hub and the language model are stand-ins o
 class Part(StrEnum):
     commands = "commands"
     python = "python"
-    app = "app"
 
 
 def main(

@@ -1,23 +1,18 @@
-"""The sample that a first visitor can try with one click."""
+"""The synthetic sample that a first visitor can try with one click."""
 
 import threading
 from functools import cached_property
 from pathlib import Path
 
-from alf_surg.api.fit import fit
+from alf_surg import AlfSurgForPhaseRecognition, Embedder, fit
 from alf_surg.backbones.local import data_folder
 from alf_surg.backbones.untrained import save_untrained
 from alf_surg.core.progress import Progress
-from alf_surg.embedding.embedder import Embedder
-from alf_surg.models.alf_surg.modeling import AlfSurgForPhaseRecognition
 from alf_surg.video.sample import Sample, render_sample
 
-SAMPLE_ADAPTER = "The sample's adapter"
-SAMPLE_BACKBONE = "Untrained, for the sample"
 
-
-class BuiltIn:
-    """The synthetic operations, a small untrained backbone that needs no download, and an adapter fitted on the two.
+class Demo:
+    """The operations, a small untrained backbone that needs no download, and an adapter fitted on the two.
 
     Each is made when it is first asked for.
     """
@@ -29,13 +24,13 @@ class BuiltIn:
 
     @cached_property
     def embedder(self) -> Embedder:
-        """Its weights outlive the app, so that an adapter taught on the sample still loads afterwards."""
+        """Its weights outlive the app, so that an adapter fitted on the sample still loads afterwards."""
         return Embedder(save_untrained(data_folder() / "sample-backbone"), cache=self._folder / "cache")
 
     def sample(self, progress: Progress) -> Sample:
         with self._lock:
             if self._sample is None:
-                progress("Rendering the sample", 0, 1)
+                progress("Rendering four synthetic operations", 0, 1)
                 self._sample = render_sample(self._folder)
             return self._sample
 

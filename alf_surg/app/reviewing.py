@@ -1,0 +1,105 @@
+"""Review by questions. The study holds the answers; a session only saves decoding the recording afresh for each."""
+
+import threading
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body
+from pydantic import FiniteFloat
+
+import alf_surg
+from alf_surg.app.editing import Reply
+from alf_surg.app.workspace import Named, Open, Workspace, recording_of
+from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.progress import Progress
+from alf_surg.core.timeline import MOMENT_SECONDS, NOT_SURGERY, clock
+from alf_surg.study.case import Case, same_phase
+
+SESSIONS_KEPT = 3
+router = APIRouter()
+
+
+class Session:
+    """A `Review` that follows the study's labels, wherever they are changed, and keeps the study's result current."""
+
+    def __init__(self, workspace: Workspace, case: Case, progress: Progress) -> None:
+        model, recording = workspace.adapter(), recording_of(case)
+        workspace.host.admit([recording], model.config.fps)
+        self._workspace, self._id, self._lock = workspace, case.id, threading.Lock()
+        self._procedure, self._adapter = model.config.get_procedure(), model.config.summary
+        workspace.study.learn_phases(self._procedure)
+        self._labels = case.labels_for(self._procedure)
+        self._review = alf_surg.Review(
+            model, recording, self._labels, backbone=workspace.embedder(model), progress=progress
+        )
+        self._skips = 0
+        self._ask()
+
+    def question(self) -> dict[str, Any]:
+        with self._lock:
+            self._follow()
+            return self._question
+
+    def answer(self, moment: float, phase: str | None) -> None:
+        study = self._workspace.study
+        with self._lock:
+            case = self._follow()
+            if phase:
+                what = f"Answered {phase} at {clock(moment)} of {case.name}"
+                study.label({case.id: [(moment, moment + MOMENT_SECONDS, phase)]}, what)
+            # A phase that the adapter does not know is kept in the study, and tells the review nothing.
+            known = phase if phase in (None, NOT_SURGERY) else same_phase(str(phase), case.aliases, self._procedure)
+            self._review.answer(moment, known)
+            self._labels = study.case(case.id).labels_for(self._procedure)
+            self._skips = 0 if phase else self._skips + 1
+            self._ask()
+
+    def take_back_skip(self) -> bool:
+        """Undo the last answer if it was "I cannot tell", which is no label and so not in the study's history."""
+        with self._lock:
+            self._follow()
+            if skipped := self._skips > 0:
+                self._skips -= 1
+                self._review.undo()
+                self._ask()
+            return skipped
+
+    def _follow(self) -> Case:
+        case = self._workspace.study.case(self._id)
+        if (labels := case.labels_for(self._procedure)) != self._labels:
+            self._labels, self._skips = labels, 0
+            self._review.relabel(labels)
+            self._ask()
+        return case
+
+    def _ask(self) -> None:
+        workspace, moment = self._workspace, self._review.next()
+        case = workspace.study.save_result(self._id, self._review.timeline, self._adapter)
+        self._question = {"moment": moment, "open_seconds": case.open_seconds, "skipped": self._skips > 0}
+        if moment is None:
+            workspace.configure(reviewed=workspace.settings.reviewed | {case.id: case.checked_seconds})
+
+
+@router.post("/recordings/{video}/review")
+def start_review(workspace: Open, case: Named) -> Reply:
+    def work(progress: Progress) -> str:
+        reviews, session = workspace.reviews, Session(workspace, case, progress)
+        reviews[case.id] = session
+        for id in list(reviews)[:-SESSIONS_KEPT]:
+            del reviews[id]
+        return ""
+
+    # A recording that has a result is embedded already, so its review need not wait for a long job.
+    return workspace.start(f"Getting {case.name} ready", work, queued=bool(workspace.host.space or not case.result))
+
+
+@router.post("/recordings/{video}/answer")
+def answer(
+    workspace: Open,
+    case: Named,
+    moment: Annotated[FiniteFloat, Body(ge=0)],
+    phase: Annotated[str | None, Body()] = None,
+) -> Reply:
+    if not (session := workspace.reviews.get(case.id)):
+        raise AlfSurgError("The adapter has changed since this question was asked. Start the review again.")
+    session.answer(moment, phase)
+    return {"message": f"{clock(moment)}: {phase or 'cannot tell'}."}
