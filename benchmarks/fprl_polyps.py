@@ -16,8 +16,9 @@ from seeds import DATA, SEEDS, print_row, side_by_side
 
 from alf_surg.api.finetune import finetune
 from alf_surg.data.polyps import load_box_folder, load_mask_folder
-from alf_surg.fprl.downstream.pictures import read_image
-from alf_surg.fprl.downstream.regions import Boxes, box_scores, dice
+from alf_surg.fprl.downstream.detection import Boxes, box_scores
+from alf_surg.fprl.downstream.segmentation import dice
+from alf_surg.fprl.downstream.task import read_image
 
 POLYPS = DATA / "polyps"
 COLUMNS = ("dice", "f1", "map50", "map")

@@ -18,6 +18,7 @@ from transformers import Dinov2Config, Dinov2Model
 
 from alf_surg import pretrain
 from alf_surg.data.views import Sampling
+from alf_surg.embedding.threads import on_one_core
 from alf_surg.fprl.footage import Footage
 from alf_surg.video.find import find_recordings
 from alf_surg.video.write import write_video
@@ -40,7 +41,9 @@ def windows_a_second(footage: Footage, count: int) -> float:
     return count / (time.process_time() - began)
 
 
+@on_one_core()
 def compare_reading(videos: list[Path]) -> None:
+    """On one core, as a worker is."""
     footage = Footage(find_recordings(videos), Sampling())
     from_video = windows_a_second(footage, 32)
     footage.cache_frames(windows=10**9, cap=20e9)

@@ -19,9 +19,8 @@ from alf_surg.fprl.base import Source
 from alf_surg.fprl.downstream.classification import Classification
 from alf_surg.fprl.downstream.detection import Detection
 from alf_surg.fprl.downstream.models import EndoMambaForTask, load_encoder
-from alf_surg.fprl.downstream.motion import probe_motion
 from alf_surg.fprl.downstream.phases import Phases
-from alf_surg.fprl.downstream.segmentation import Segmentation
+from alf_surg.fprl.downstream.segmentation import Segmentation, probe_motion
 from alf_surg.fprl.downstream.task import Scores, Task, to_inputs
 from alf_surg.fprl.encoders import EndoMambaModel, new_student
 from alf_surg.fprl.run import Run, Tracker, require_positive

@@ -3,10 +3,10 @@
 Rows hold paths, so nothing is copied. `published=True` gives the paper's splits, where those differ.
 """
 
-import csv
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,8 @@ from datasets import ClassLabel, Dataset, DatasetDict, Features, List, Value
 from defusedxml import ElementTree
 
 from alf_surg.core.errors import AlfSurgError
+from alf_surg.labels.formats import read_grids
+from alf_surg.labels.options import LabelOptions
 
 Folder = str | os.PathLike[str]
 Row = dict[str, Any]
@@ -38,8 +40,8 @@ def load_polyp_diag(root: Folder) -> DatasetDict:
     """PolypDiag: `videos/`, and `splits/train.txt` and `val.txt` with lines of `path,label`. `val` is the test."""
     folder, splits = _folder_with(root, "splits/train.txt"), {}
     for split, file in {"train": "train.txt", "test": "val.txt"}.items():
-        with _reading(folder / "splits" / file, "lines of `path,label`") as text:
-            lines = [line.strip().rsplit(",", 1) for line in text.splitlines() if line.strip()]
+        with _expecting(folder / "splits" / file, "lines of `path,label`") as path:
+            lines = [line.strip().rsplit(",", 1) for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
             splits[split] = [
                 {"name": name, "video": _existing(folder / "videos" / name), "label": str(int(label))}
                 for name, label in lines
@@ -65,10 +67,9 @@ def load_kumc(root: Folder, *, published: bool = False) -> DatasetDict:
     """KUMC: `ImageSets/*.txt`, with pictures and VOC boxes. The test is `test2019` or, as published, `val2019`."""
     folder, splits = _folder_with(root, "ImageSets/train.txt"), {}
     for split, part in {"train": "train", "test": "val" if published else "test"}.items():
-        with _reading(folder / "ImageSets" / f"{part}.txt", "lines of `video 0 frame frames`") as text:
-            frames = [
-                (Path(video).name, frame) for video, _, frame, _ in map(str.split, filter(str.strip, text.splitlines()))
-            ]
+        with _expecting(folder / "ImageSets" / f"{part}.txt", "lines of `video 0 frame frames`") as path:
+            lines = filter(None, map(str.split, path.read_text("utf-8-sig").splitlines()))
+            frames = [(Path(video).name, frame) for video, _, frame, _ in lines]
         splits[split] = [_voc(folder / f"{part}2019", video, frame) for video, frame in frames]
     return _datasets(root, splits, _boxed(KUMC_CLASSES))
 
@@ -88,7 +89,7 @@ def load_box_folder(root: Folder) -> DatasetDict:
     """`images/`, and `boxes.csv` with `image,split,xmin,ymin,xmax,ymax` in pixels and, optionally, `label`."""
     listing = Path(root, "boxes.csv")
     splits: dict[str, list[Row]] = {}
-    with _reading(listing, f"the columns {', '.join(CORNERS)}, as numbers with each min below its max"):
+    with _expecting(listing, f"the columns {', '.join(CORNERS)}, as numbers with each min below its max"):
         for split, images in _listed(listing).items():
             for name, lines in images.items():
                 found = [line for line in lines if line["xmin"]]  # empty corners list a picture without objects
@@ -101,16 +102,15 @@ def load_box_folder(root: Folder) -> DatasetDict:
 
 
 def _box(corners: Sequence[str]) -> list[float]:
-    left, top, right, bottom = box = [float(corner) for corner in corners]
+    left, top, right, bottom = box = [float(corner.replace(",", ".")) for corner in corners]
     if not (left <= right and top <= bottom):
         raise ValueError(box)
     return box
 
 
 def _boxed(classes: Sequence[str]) -> Features:
-    return Features(
-        name=TEXT, image=TEXT, boxes=List(List(Value("float32"))), labels=List(ClassLabel(names=[*classes]))
-    )
+    labels = List(ClassLabel(names=[*classes]))
+    return Features(name=TEXT, image=TEXT, boxes=List(List(Value("float32"))), labels=labels)
 
 
 def _masked(name: str, images: Path, masks: Path, frames: Sequence[str]) -> Row:
@@ -122,8 +122,9 @@ def _masked(name: str, images: Path, masks: Path, frames: Sequence[str]) -> Row:
 
 
 def _voc(folder: Path, video: str, frame: str) -> Row:
-    with _reading(folder / "Annotation" / video / f"{frame}.xml", f"VOC boxes of {' or '.join(KUMC_CLASSES)}") as text:
-        objects = ElementTree.fromstring(text).findall("object")
+    path = folder / "Annotation" / video / f"{frame}.xml"
+    with _expecting(path, f"VOC boxes of {' or '.join(KUMC_CLASSES)}"):
+        objects = ElementTree.fromstring(path.read_bytes()).findall("object")
         return {
             "name": f"{folder.name}/{video}/{frame}",
             "image": _existing(folder / "Image" / video / f"{frame}.jpg"),
@@ -135,9 +136,10 @@ def _voc(folder: Path, video: str, frame: str) -> Row:
 def _listed(listing: Path) -> dict[str, dict[str, list[dict[str, str]]]]:
     """A table's lines by split and picture."""
     splits: dict[str, dict[str, list[dict[str, str]]]] = {"train": {}, "test": {}}
-    with _reading(listing, "the columns image and split, where split is train or test") as text:
-        for cells in csv.DictReader(text.splitlines(), restval=""):
-            line = {key.strip().lower(): value.strip() for key, value in cells.items() if key}
+    with _expecting(listing, "the columns image and split, where split is train or test"):
+        titles, *rows = filter(any, read_grids(listing, LabelOptions())[0].rows)
+        for row in rows:
+            line = {title.strip().lower(): cell.strip() for title, cell in zip_longest(titles, row, fillvalue="")}
             splits[line["split"].lower()].setdefault(line["image"], []).append(line)
     return splits
 
@@ -178,10 +180,10 @@ def _existing(path: Path) -> str:
 
 
 @contextmanager
-def _reading(path: Path, expected: str) -> Iterator[str]:
+def _expecting(path: Path, expected: str) -> Iterator[Path]:
     try:
-        yield path.read_text("utf-8-sig")
+        yield path
     except OSError as error:
         raise AlfSurgError(f"{path}: could not be read: {error.strerror}. It should hold {expected}.") from None
-    except (ValueError, KeyError, SyntaxError, csv.Error):
+    except (ValueError, KeyError, SyntaxError):
         raise AlfSurgError(f"{path}: should hold {expected}.") from None

@@ -12,6 +12,8 @@ from alf_surg.functional.fprl.context import attention_pool, contrastive_loss, f
 from alf_surg.functional.fprl.masking import Mask, choose_mask, fuse_saliency, teacher_prior
 from alf_surg.functional.patches import sinusoid, take, to_patches
 
+CROSS_ATTENTION_GAIN = 4
+
 
 def transformer(width: int, heads: int, depth: int, dropout: float = 0.0) -> nn.Sequential:
     """Pre-norm blocks over `[batch, tokens, width]`, with dropout on the outputs of attention and MLP alone."""
@@ -95,9 +97,6 @@ class PixelDecoder(nn.Module):
         known, wanted = self.narrow(visible) + take(places, mask.visible), self.mask_token + take(places, mask.masked)
         decoded = self.blocks(torch.cat([known, wanted], dim=2).flatten(1, 2)).unflatten(1, (frames, patches))
         return self.head(decoded[:, :, visible.shape[2] :])
-
-
-CROSS_ATTENTION_GAIN = 4
 
 
 class Completion(NamedTuple):

@@ -13,6 +13,43 @@ from alf_surg.functional.scan.selective import selective_scan
 
 FIRST_STEPS = (0.001, 0.1)
 """The range of `delta` before training, as in Mamba."""
+HAS_WIDE_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+LEAST_WEIGHTS, LEAST_TOKENS = 40_000, 128
+"""Below either, a convolution takes longer to set up than it saves."""
+
+
+class Projection(nn.Linear):
+    """A linear layer that, on a CPU with AVX-512, runs as a 1 x 1 convolution.
+
+    torch gives fp32 matrix products to MKL and convolutions to oneDNN. On AMD's processors the latter is twice as fast.
+    """
+
+    def forward(self, tokens: Float[Tensor, "batch length dim"]) -> Float[Tensor, "batch length out"]:
+        large = self.weight.numel() >= LEAST_WEIGHTS and tokens.shape[0] * tokens.shape[1] >= LEAST_TOKENS
+        if not (HAS_WIDE_ONEDNN and large and tokens.is_cpu and tokens.dtype == torch.float32):
+            return super().forward(tokens)
+        row = tokens[:, None].permute(0, 3, 1, 2)
+        # Dilation means nothing to a 1 x 1 kernel, but without it torch sends this case back to MKL.
+        return conv2d(row, self.weight[..., None, None], self.bias, dilation=2).permute(0, 2, 3, 1).squeeze(1)
+
+
+def causal_convolution(
+    tokens: Float[Tensor, "batch length channels"],
+    weight: Float[Tensor, "channels 1 taps"],
+    bias: Float[Tensor, " channels"],
+    earlier: Float[Tensor, "batch taps-1 channels"] | None = None,
+) -> tuple[Float[Tensor, "batch length channels"], Float[Tensor, "batch taps-1 channels"]]:
+    """Filter each channel over its past, which before the first token is `earlier` or zero.
+
+    Also returns the last tokens, which are the next call's `earlier`.
+    """
+    batch, length, channels = tokens.shape
+    earlier = tokens.new_zeros(batch, weight.shape[-1] - 1, channels) if earlier is None else earlier
+    padded = torch.cat([earlier, tokens], dim=1)
+    # As a picture one row high the tokens are already channels-last, so nothing is transposed in memory.
+    row = rearrange(padded, "batch length channels -> batch 1 length channels").permute(0, 3, 1, 2)
+    filtered = conv2d(row, weight[:, :, None], bias, groups=channels)
+    return rearrange(filtered, "batch channels 1 length -> batch length channels"), padded[:, length:].clone()
 
 
 class MixerState(NamedTuple):
@@ -127,42 +164,3 @@ class MambaBlock(nn.Module):
     ) -> tuple[Float[Tensor, "batch length dim"], MixerState]:
         mixed, state = self.mixer.resume(self.norm(tokens), state or MixerState())
         return torch.addcmul(tokens, mixed, self.drop_path(tokens.new_ones(len(tokens), 1, 1))), state
-
-
-HAS_WIDE_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
-LEAST_WEIGHTS, LEAST_TOKENS = 40_000, 128
-"""Below either, a convolution takes longer to set up than it saves."""
-
-
-class Projection(nn.Linear):
-    """A linear layer that, on a CPU with AVX-512, runs as a 1 x 1 convolution.
-
-    torch gives fp32 matrix products to MKL and convolutions to oneDNN. On AMD's processors the latter is twice as fast.
-    """
-
-    def forward(self, tokens: Float[Tensor, "batch length dim"]) -> Float[Tensor, "batch length out"]:
-        large = self.weight.numel() >= LEAST_WEIGHTS and tokens.shape[0] * tokens.shape[1] >= LEAST_TOKENS
-        if not (HAS_WIDE_ONEDNN and large and tokens.is_cpu and tokens.dtype == torch.float32):
-            return super().forward(tokens)
-        row = tokens[:, None].permute(0, 3, 1, 2)
-        # Dilation means nothing to a 1 x 1 kernel, but without it torch sends this case back to MKL.
-        return conv2d(row, self.weight[..., None, None], self.bias, dilation=2).permute(0, 2, 3, 1).squeeze(1)
-
-
-def causal_convolution(
-    tokens: Float[Tensor, "batch length channels"],
-    weight: Float[Tensor, "channels 1 taps"],
-    bias: Float[Tensor, " channels"],
-    earlier: Float[Tensor, "batch taps-1 channels"] | None = None,
-) -> tuple[Float[Tensor, "batch length channels"], Float[Tensor, "batch taps-1 channels"]]:
-    """Filter each channel over its past, which before the first token is `earlier` or zero.
-
-    Also returns the last tokens, which are the next call's `earlier`.
-    """
-    batch, length, channels = tokens.shape
-    earlier = tokens.new_zeros(batch, weight.shape[-1] - 1, channels) if earlier is None else earlier
-    padded = torch.cat([earlier, tokens], dim=1)
-    # As a picture one row high the tokens are already channels-last, so nothing is transposed in memory.
-    row = rearrange(padded, "batch length channels -> batch 1 length channels").permute(0, 3, 1, 2)
-    filtered = conv2d(row, weight[:, :, None], bias, groups=channels)
-    return rearrange(filtered, "batch channels 1 length -> batch length channels"), padded[:, length:].clone()

@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 
 from alf_surg import EndoMambaForDetection, EndoMambaModel, finetune
-from alf_surg.data.polyps import load_cvc, load_kumc
+from alf_surg.data.polyps import load_box_folder, load_cvc, load_kumc
 from alf_surg.embedding.embedder import Embedder
 from alf_surg.labels.read import read_labels
 from alf_surg.models.fprl.configuration import EndoMambaConfig
@@ -129,6 +129,15 @@ def test_the_test_split_has_no_say_in_the_weights(encoder, stills, tmp_path):
         for run, data in enumerate([stills, tmp_path / "data"])
     )
     torch.testing.assert_close(first, second, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(("delimiter", "encoding"), [(";", "cp1252"), ("\t", "utf-16"), (",", "utf-8-sig")])
+def test_a_table_reads_the_same_as_a_spreadsheet_saves_it(stills, tmp_path, delimiter, encoding):
+    (tmp_path / "images").symlink_to(stills / "images")
+    saved = (stills / "boxes.csv").read_text("utf-8-sig").replace("split", "Split").replace(",", delimiter)
+    (tmp_path / "boxes.csv").write_text(f"{saved}\n{delimiter * 5}", encoding, newline="\r\n")
+    for split, rows in load_box_folder(stills).items():
+        assert load_box_folder(tmp_path)[split].remove_columns("image")[:] == rows.remove_columns("image")[:]
 
 
 @pytest.mark.parametrize(

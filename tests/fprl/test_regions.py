@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from alf_surg.fprl.downstream import motion
+from alf_surg.fprl.downstream.detection import Boxes, box_scores, presence_f1
 from alf_surg.fprl.downstream.fcos import BACKGROUND, Points, assign, overlap, suppress
-from alf_surg.fprl.downstream.pictures import Framing
-from alf_surg.fprl.downstream.regions import Boxes, box_scores, dice, presence_f1, published_dice
+from alf_surg.fprl.downstream.segmentation import combined, dice, disturb, jitter, noise, published_dice, shuffle
+from alf_surg.fprl.downstream.task import Framing
 from tests.fprl.layouts import HEIGHT, WIDTH, scene
 
 
@@ -62,10 +62,10 @@ def test_dice_and_its_published_flaw():
     assert published_dice(empty, some) == 100
 
 
-@pytest.mark.parametrize("kind", [motion.jitter, motion.shuffle, motion.noise, motion.combined])
+@pytest.mark.parametrize("kind", [jitter, shuffle, noise, combined])
 def test_a_disturbance_touches_its_share_of_frames_and_keeps_masks_in_register(kind):
     masks = torch.randint(2, (10, 60, 60))
     sequence = {"pictures": (255 * masks).byte()[:, None].repeat(1, 3, 1, 1), "masks": masks}
-    disturbed = motion.disturb(sequence, kind, 50, np.random.default_rng(0))
+    disturbed = disturb(sequence, kind, 50, np.random.default_rng(0))
     assert 2 <= (disturbed["pictures"] != sequence["pictures"]).flatten(1).any(1).sum() <= 5
     assert torch.equal(disturbed["pictures"][:, 0] > 127, disturbed["masks"] > 0)

@@ -12,8 +12,7 @@ from alf_surg.core.progress import Progress
 from alf_surg.core.recording import Recording
 from alf_surg.data.polyps import load_polyp_diag
 from alf_surg.fprl.downstream.models import EndoMambaForTask, EndoMambaForVideoClassification
-from alf_surg.fprl.downstream.pictures import Framing
-from alf_surg.fprl.downstream.task import Defaults, Example, Row, Scores, Task, infer
+from alf_surg.fprl.downstream.task import Defaults, Example, Framing, Row, Scores, Task, infer
 from alf_surg.fprl.footage import images_at
 from alf_surg.labels.cells import csv_text
 from alf_surg.metrics.frames import accuracy, macro_f1, phase_f1
@@ -44,9 +43,8 @@ class Classification(Task):
 
     def test(self, model: EndoMambaForTask, out: Path, progress: Progress) -> Scores:
         places = TEST_PLACES[:1] if self.published else TEST_PLACES
-        chances = {
-            row["name"]: _chances(model, self.recordings[row["name"]], places) for row in self.test_rows(progress)
-        }
+        names = (row["name"] for row in self.test_rows(progress))
+        chances = {name: _chances(model, self.recordings[name], places) for name in names}
         _write(chances, model.labels, out)
         truth = list(self.data["test"]["label"])
         guess = [int(chances[name].argmax()) for name in self.data["test"]["name"]]

@@ -17,6 +17,9 @@ BACKGROUND = -1
 CENTER_RADIUS = 1.5
 REACH = (4, 8)
 """A level takes the boxes whose farthest side is this many of its strides away."""
+COARSER_LEVELS = 3
+TOWER_DEPTH = 4
+SCORE_FLOOR, CANDIDATES, SUPPRESSION_IOU = 0.05, 300, 0.6
 
 
 class Points(NamedTuple):
@@ -90,11 +93,6 @@ def _area(low: Tensor, high: Tensor) -> Tensor:
 
 def _sides(centers: Tensor, boxes: Tensor) -> Tensor:
     return torch.cat([centers - boxes[..., :2], boxes[..., 2:] - centers], dim=-1)
-
-
-COARSER_LEVELS = 3
-TOWER_DEPTH = 4
-SCORE_FLOOR, CANDIDATES, SUPPRESSION_IOU = 0.05, 300, 0.6
 
 
 class Detections(NamedTuple):

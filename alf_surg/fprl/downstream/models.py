@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
+import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, interpolate, one_hot
 from transformers import PreTrainedConfig
 from transformers.utils import ModelOutput
 
@@ -16,14 +18,14 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.fprl.base import MODELS, FprlPreTrainedModel, Source, read_config, registered
 from alf_surg.fprl.conversion import convert_checkpoint
 from alf_surg.fprl.downstream.fcos import DetectionHead, Detections
-from alf_surg.fprl.downstream.unet import SegmentationHead, segmentation_loss
 from alf_surg.fprl.encoders import EndoMambaModel, MambaEncoder
-from alf_surg.functional.patches import Pixels
+from alf_surg.functional.patches import Pixels, to_map
 from alf_surg.models.fprl import configuration as configs
 
 SEGMENTATION_WIDTHS = (512, 256, 128, 64, 16)
 DETECTION_WIDTH = 256
 """The published widths, which go with an encoder of 384."""
+SKIPS = 3
 
 
 @dataclass
@@ -46,9 +48,7 @@ class EndoMambaForTask(FprlPreTrainedModel):
     def from_encoder(cls, encoder: EndoMambaModel, labels: Sequence[str], input_size: int) -> Self:
         """A copy of the whole encoder, position table included, under a new head."""
         if input_size % (patch_size := encoder.config.patch_size):
-            raise AlfSurgError(
-                f"The input size must be a multiple of the encoder's patch, {patch_size}, not {input_size}."
-            )
+            raise AlfSurgError(f"The input size, {input_size}, must be a multiple of the patch size, {patch_size}.")
         shared = {field.name for field in fields(PreTrainedConfig)}
         own = {field.name: getattr(encoder.config, field.name) for field in fields(configs.EndoMambaConfig)}
         settings = {name: value for name, value in own.items() if name not in shared}
@@ -140,3 +140,42 @@ def load_encoder(source: Source) -> MambaEncoder:
         raise AlfSurgError(f"{source}: not an FPRL model. `alf-surg pretrain` makes one.")
     model = kind.from_pretrained(source)
     return getattr(model, "encoder", model)  # type: ignore[arg-type]
+
+
+class SegmentationHead(nn.Module):
+    """A U-Net decoder. Each stage doubles the map, and the first three also take an encoder layer's tokens."""
+
+    def __init__(self, encoder_width: int, widths: list[int], classes: int) -> None:
+        super().__init__()
+        self.first = _convolution(encoder_width, widths[0])
+        self.skips = nn.ModuleList(
+            nn.Sequential(nn.RMSNorm(encoder_width), nn.Linear(encoder_width, width)) for width in widths[1 : 1 + SKIPS]
+        )
+        self.stages = nn.ModuleList(
+            nn.Sequential(_convolution(before + after * (stage < SKIPS), after), _convolution(after, after))
+            for stage, (before, after) in enumerate(pairwise(widths))
+        )
+        self.last = nn.Conv2d(widths[-1], classes, 3, padding=1)
+
+    def forward(
+        self, tokens: Float[Tensor, "batch patches dim"], layers: list[Float[Tensor, "batch patches dim"]], size: int
+    ) -> Float[Tensor, "batch classes size size"]:
+        maps = self.first(to_map(tokens))
+        for number, stage in enumerate(self.stages):
+            parts = [maps, to_map(self.skips[number](layers[number]))] if number < SKIPS else [maps]
+            maps = stage(torch.cat([interpolate(part, 2 * maps.shape[-1], mode="bilinear") for part in parts], dim=1))
+        return interpolate(self.last(maps), size, mode="bilinear").float()
+
+
+def segmentation_loss(
+    logits: Float[Tensor, "batch classes height width"], masks: Int[Tensor, "batch height width"]
+) -> Float[Tensor, ""]:
+    """Half cross-entropy and half soft Dice, the latter over the whole batch and averaged over classes."""
+    pixels, classes = logits.movedim(1, -1).flatten(0, 2), masks.flatten()
+    chances, truth = pixels.softmax(1), one_hot(classes, pixels.shape[1])
+    dice = (2 * (chances * truth).sum(0) + 1e-5) / ((chances.square() + truth).sum(0) + 1e-5)
+    return (cross_entropy(pixels, classes) + 1 - dice.mean()) / 2
+
+
+def _convolution(before: int, after: int) -> nn.Sequential:
+    return nn.Sequential(nn.Conv2d(before, after, 3, padding=1, bias=False), nn.BatchNorm2d(after), nn.ReLU())

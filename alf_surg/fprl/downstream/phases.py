@@ -15,8 +15,7 @@ from alf_surg.core.timeline import Segment, Timeline, runs, sample_times
 from alf_surg.corpora.load import load_corpus
 from alf_surg.data.corpora import as_datasets
 from alf_surg.fprl.downstream.models import EndoMambaForPhaseRecognition, EndoMambaForTask
-from alf_surg.fprl.downstream.pictures import Framing
-from alf_surg.fprl.downstream.task import Defaults, Example, Row, Scores, Task, infer
+from alf_surg.fprl.downstream.task import Defaults, Example, Framing, Row, Scores, Task, infer
 from alf_surg.fprl.footage import images_at
 from alf_surg.labels.write import to_csv
 from alf_surg.metrics.alignment import align
