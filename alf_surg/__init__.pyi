@@ -23,8 +23,13 @@ from .fprl.encoders import EndoMambaModel as EndoMambaModel
 from .fprl.encoders import VideoMambaModel as VideoMambaModel
 from .labels.options import LabelOptions as LabelOptions
 from .labels.read import read_labels as read_labels
-from .models.alf_surg.configuration import AlfSurgConfig as AlfSurgConfig
-from .models.alf_surg.modeling import AlfSurgForPhaseRecognition as AlfSurgForPhaseRecognition
+from .model.configuration import AlfSurgConfig as AlfSurgConfig
+from .model.modeling import AlfSurgForPhaseRecognition as AlfSurgForPhaseRecognition
 from .video.frames import read_frames as read_frames
 
 __version__: str
+from .model.modules import register_module as register_module
+from .stages import Decoder as Decoder
+from .stages import Features as Features
+from .stages import Posterior as Posterior
+from .stages import Scorer as Scorer

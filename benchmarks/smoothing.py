@@ -14,12 +14,10 @@ from scipy.ndimage import uniform_filter1d
 from scipy.signal import lfilter
 
 from alf_surg.core.procedure import Procedure
-from alf_surg.inference.refine import refine
-from alf_surg.inference.segments import Decision, frame_edges
 from alf_surg.labels.read import read_labels
 from alf_surg.metrics.frames import accuracy, macro_f1
 from alf_surg.metrics.segments import edit_score
-from alf_surg.workflow import Order, phase_order, smooth
+from alf_surg.workflow import phase_order, smooth
 
 DATA = Path(os.environ["ALF_SURG_DATA"])
 WINDOWS = (1, 5, 11, 21, 41, 61, 91, 121, 181, 241, 361)
@@ -54,16 +52,6 @@ def scores(cases: Cases, predictions: list[np.ndarray]) -> np.ndarray:
     return np.mean([[metric(*pair) for metric in (accuracy, macro_f1, edit_score)] for pair in pairs], 0)
 
 
-def with_skipping(logits: np.ndarray, order: Order) -> np.ndarray:
-    """Each second's phase from the rows that `predict` would have embedded."""
-
-    def decide(times: np.ndarray) -> Decision:
-        return Decision(frame_edges(times, len(logits)), *smooth(logits[times.astype(int)], times, order))
-
-    _, decision = refine(len(logits), 1.0, lambda times: times, decide)
-    return decision.choice.repeat(np.diff(decision.edges).astype(int))
-
-
 def main() -> None:
     print("accuracy / F1 / edit score. The moving average gets its best window for each of the three.")
     for name, procedure, cases in sources():
@@ -75,9 +63,6 @@ def main() -> None:
         decoded = scores(cases, [smooth(logits, np.arange(len(logits)), order)[0] for logits, _ in cases])
         shown = (" / ".join(f"{value:.1f}" for value in row) for row in (np.max(averaged, 0), decoded))
         print("{:32} moving average {}   decoded {}".format(name, *shown), flush=True)
-        if name.startswith("MS-TCN"):
-            skipping = scores(cases, [with_skipping(logits, order) for logits, _ in cases])
-            print("  from a coarse pass, refined:", skipping.round(1), flush=True)
 
 
 if __name__ == "__main__":

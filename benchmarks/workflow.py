@@ -12,18 +12,18 @@ from typing import Annotated
 
 import numpy as np
 import typer
+from alf_surg.data.operations import Operation
+from alf_surg.inference.recognise import decide
+from alf_surg.training.fewshot import train_adapter
+from alf_surg.workflow.control import order_and_clock
 from operations import FPS, PROCEDURE, Run, as_timeline, benchmark_runs, data_folder
 
 from alf_surg import AlfSurgConfig, AlfSurgForPhaseRecognition, Embedder, Recording, suggest
 from alf_surg.core.timeline import runs, sample_times
-from alf_surg.data.operations import Operation
 from alf_surg.embedding.embeddings import Embeddings
-from alf_surg.inference.recognise import decide
 from alf_surg.metrics.frames import accuracy, macro_f1
-from alf_surg.training.fewshot import train_adapter
 from alf_surg.training.loop import Recipe
 from alf_surg.video.find import find_recording
-from alf_surg.workflow.control import order_and_clock
 
 EMBEDDER = Embedder()
 PHASES = range(len(PROCEDURE.names))

@@ -12,7 +12,7 @@ from typer.main import get_command
 
 from alf_surg.backbones import load
 from alf_surg.cli.main import app
-from alf_surg.core.pin import DEFAULT_BACKBONE
+from alf_surg.core.pin import DEFAULT_BACKBONE, TEXT_BACKBONE
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -27,7 +27,9 @@ def blocks(page, language):
 def test_python_examples_run(page, sample, tiny_backbone, tmp_path, monkeypatch):
     """A tiny backbone stands in for the default, and the synthetic sample for a user's files."""
     find = load._find
-    monkeypatch.setattr(load, "_find", lambda source: find(tiny_backbone if source == DEFAULT_BACKBONE else source))
+    monkeypatch.setattr(
+        load, "_find", lambda source: find(tiny_backbone if source in (DEFAULT_BACKBONE, TEXT_BACKBONE) else source)
+    )
     monkeypatch.chdir(tmp_path)
     shutil.copytree(sample.videos, "videos")
     shutil.copy(sample.unseen, "operation.mp4")

@@ -5,7 +5,7 @@ import os
 from alf_surg.backbones.load import BackboneSource
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.embedding.embedder import Embedder
-from alf_surg.models.alf_surg.modeling import AlfSurgForPhaseRecognition
+from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 
 Adapter = AlfSurgForPhaseRecognition | str | os.PathLike[str]
 """A loaded adapter, its folder, or its Hub id."""
@@ -31,4 +31,5 @@ def embedder_for(model: AlfSurgForPhaseRecognition, backbone: AnyBackbone | None
     embedder = as_embedder(pin if backbone is None or backbone == pin.id else backbone)
     if embedder.pin.revision != pin.revision:
         raise AlfSurgError(f"The adapter was fitted with the backbone {pin}, so it cannot be used with {embedder.pin}.")
-    return embedder
+    weights = model.backbone_weights
+    return embedder.using(model.config.features, None if weights is None else weights.tensors())

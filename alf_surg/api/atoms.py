@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from alf_surg.atoms.ask import ask
-from alf_surg.atoms.chat import open_chat
-from alf_surg.atoms.prompt import Question
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.progress import Progress, silent
+from alf_surg.paper.atoms.ask import ask
+from alf_surg.paper.atoms.chat import open_chat
+from alf_surg.paper.atoms.prompt import Question
 
 CREDIT = "model-written; not reviewed by a clinician; by "
 

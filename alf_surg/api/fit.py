@@ -1,128 +1,157 @@
 """A site adapter from a few labelled stretches."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
+from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from accelerate import Accelerator
+import numpy as np
 
 from alf_surg.api.adapter import Adapter, AnyBackbone, as_embedder, embedder_for, load_adapter
-from alf_surg.api.teaching import Labels, embed_lesson, fewer_unlabelled, read_lesson, taught_procedure
-from alf_surg.core.errors import AlfSurgError
-from alf_surg.core.pin import DEFAULT_BACKBONE
+from alf_surg.api.inputs import Footage, Labelled, bind_labels, is_split, open_footage
+from alf_surg.core.arrays import Floats
+from alf_surg.core.errors import AlfSurgError, require_choice, warn
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.progress import Progress, silent
+from alf_surg.core.timeline import sample_times
 from alf_surg.embedding.embedder import Embedder
 from alf_surg.hub.pull import CONFIG, WEIGHTS
 from alf_surg.labels.options import LabelOptions
-from alf_surg.models.alf_surg.configuration import METHODS, AlfSurgConfig
-from alf_surg.models.alf_surg.modeling import AlfSurgForPhaseRecognition
-from alf_surg.training.estimate import estimate_scores, learner
-from alf_surg.training.fewshot import RECIPE, extend_adapter, train_adapter
-from alf_surg.video.find import Videos
+from alf_surg.labels.read import Labels
+from alf_surg.model.configuration import AlfSurgConfig
+from alf_surg.model.estimate import estimate_scores
+from alf_surg.model.fitting import fit_model, new_model
+from alf_surg.model.methods import METHODS
+from alf_surg.model.modeling import AlfSurgForPhaseRecognition
+from alf_surg.model.sampling import coarse_times
+from alf_surg.stages import FitOptions
 from alf_surg.video.frames import check_fps
 
-SHOT_LIMIT = 32
-"""Shots a phase that the workflow method embeds at the full rate. Its coarse pass learns from all labelled time."""
+if TYPE_CHECKING:
+    from accelerate import Accelerator
+
+DECODERS = {True: {"type": "HMMDecoder"}, False: {"type": "Decoder"}}
 
 
 def fit(
-    videos: Videos,
+    videos: Footage,
     labels: Labels | None = None,
     *,
     out: str | os.PathLike[str] | None = None,
     procedure: Procedure | str | os.PathLike[str] | None = None,
     backbone: AnyBackbone | None = None,
     method: str | None = None,
+    decoder: bool | None = None,
+    config: AlfSurgConfig | None = None,
     fps: float | None = None,
     seed: int = 0,
     site: str = "",
     start_from: Adapter | None = None,
     dense: bool = False,
     label_options: LabelOptions | None = None,
-    steps: int = RECIPE.steps,
+    steps: int | None = None,
     estimate: bool = True,
     overwrite: bool = False,
-    accelerator: Accelerator | None = None,
+    accelerator: "Accelerator | None" = None,
     progress: Progress = silent,
 ) -> AlfSurgForPhaseRecognition:
-    """Teach a frozen backbone one site's phases.
+    """Learn one site's phases.
 
     Args:
-        videos: Files or folders. Recordings with no labels help too.
-        labels: A label file or folder, or timelines by name. Not needed for a folder of clips by phase.
+        videos: Files or folders, frames by name, or a split of our data sets. Recordings with no labels help too.
+        labels: A label file or folder, a DataFrame or timelines. Not needed for a split, or clips in folders by phase.
         out: A folder to save the adapter in.
         procedure: A built-in name or a file. Without one, the phases are the labels' names.
-        backbone: A Hub id, a path or an `Embedder`. The default is SigLIP B/16.
+        backbone: A Hub id, a path or an `Embedder`. The default is the method's.
         method: `workflow`, the default, uses whole operations; `paper` is ALF-Surg alone.
+        decoder: Whether to decode the scores in order. The default is the method's.
+        config: The modules and their settings. The other keywords overrule it.
         fps: Frames a second to look at. The default is 1.
         seed: The same seed gives the same adapter.
         site: The site's name, for the card.
-        start_from: Another site's adapter to add to. It sets the procedure, backbone, method and rate.
-        dense: Embed every sampled frame, and not only the shots and a coarse pass.
+        start_from: Another site's adapter to add to. It sets the procedure, backbone, modules and rate.
+        dense: Embed every sampled frame, and not only the labelled ones and a coarse pass.
         label_options: What the label file leaves open.
-        steps: ALF-Surg's training steps. With the workflow method they shape the atomic matches, not the timeline.
+        steps: Training steps of the paper's method. The default method takes none.
         estimate: Also measure the scores on left-out recordings, into `config.estimate`.
         overwrite: Replace an adapter in `out`.
         accelerator: Its processes share the work of one fit.
     """
     _check_options(out, overwrite, method, fps)
-    source = _only_folder(videos) if labels is None else labels
+    source = _own_labels(videos) if labels is None else labels
     given = None if procedure is None else Procedure.load(procedure)
     if start_from is None:
-        earlier, lesson = None, read_lesson(videos, source, given, label_options)
-        taught = taught_procedure(lesson, "The labels" if isinstance(source, Mapping) else source)
-        embedder = as_embedder(DEFAULT_BACKBONE if backbone is None else backbone)
-        config = _new_config(taught, embedder, method or "workflow", fps or 1.0)
+        wanted = _overruled(config or AlfSurgConfig(), method, decoder, fps)
+        embedder = cache(lambda: embedder_of(wanted, backbone))
+        recordings = open_footage(videos, embedder)
+        labelled = bind_labels(recordings, source, given, label_options)
+        if config and not given and all(map(config.get_procedure().find, labelled.shown)):
+            labelled = bind_labels(recordings, source, config.get_procedure(), label_options)
+        start = new_model(completed_config(wanted, _taught_procedure(labelled), embedder()), seed)
     else:
-        earlier = load_adapter(start_from)
-        _check_agrees(earlier.config, given, method, fps)
-        config, embedder = earlier.config, embedder_for(earlier, backbone)
-        lesson = read_lesson(videos, source, config.get_procedure(), label_options)
+        start = load_adapter(start_from)
+        _check_agrees(start.config, given, method=method, fps=fps, decoder=decoder, config=config)
+        embedder = cache(lambda: embedder_for(start, backbone))
+        labelled = bind_labels(open_footage(videos, embedder), source, start.config.get_procedure(), label_options)
 
-    recipe = replace(RECIPE, steps=steps)
-    limit = None if dense or config.method == "paper" else SHOT_LIMIT
-    operations = embed_lesson(fewer_unlabelled(lesson), embedder, config, limit, dense, accelerator, progress)
-    if earlier is None:
-        model = train_adapter(
-            config,
-            operations,
-            embedder.embed_texts,
-            seed=seed,
-            recipe=recipe,
-            shot_limit=limit,
-            accelerator=accelerator,
-            progress=progress,
-        )
-    else:
-        model = extend_adapter(earlier, operations, shot_limit=limit, progress=progress)
-    learn = learner(config, partial(train_adapter, embed_texts=embedder.embed_texts, seed=seed, recipe=recipe), earlier)
-    model.config.site = site
-    scores = estimate and estimate_scores(operations, config.get_procedure(), learn, earlier is not None, progress)
-    model.config.estimate = scores or None
+    labelled = labelled.with_fewer_unlabelled()
+    operations = labelled.embed(embedder(), times_to_fit(start, labelled, dense), accelerator, progress)
+    options = FitOptions(embedder().embed_texts, seed, steps, accelerator, progress)
+    model = fit_model(start, operations, options)
+    model.config.site = site or (config.site if config else "")
+    model.config.estimate = estimate_scores(start, operations, options) if estimate else None
     if out is not None and (accelerator is None or accelerator.is_main_process):
         model.save_pretrained(out)
     return model
 
 
-def _new_config(procedure: Procedure, embedder: Embedder, method: str, fps: float) -> AlfSurgConfig:
-    return AlfSurgConfig(
+def times_to_fit(model: AlfSurgForPhaseRecognition, labelled: Labelled, dense: bool = False) -> list[Floats]:
+    """For each recording: the labelled times that the method asks for and, if it learns from them, the others."""
+    method = model.config.get_method()
+    times = method.labelled_times(model.config, labelled.labels)
+    if method.learns_from_unlabelled or model.decoder.learns:
+        lengths = (recording.duration for recording in labelled.recordings)
+        rest = (sample_times(length, model.config.fps) if dense else coarse_times(model, length) for length in lengths)
+        times = list(map(np.append, times, rest))
+    return list(map(np.unique, times))
+
+
+def _overruled(config: AlfSurgConfig, method: str | None, decoder: bool | None, fps: float | None) -> AlfSurgConfig:
+    modules = config.modules if method in (None, config.method) else {}
+    modules = modules | ({} if decoder is None else {"decoder": DECODERS[decoder]})
+    return config.unfitted(method=method or config.method, fps=float(fps or config.fps), modules=modules)
+
+
+def embedder_of(config: AlfSurgConfig, backbone: AnyBackbone | None) -> Embedder:
+    """The method's features of the backbone, but for what the config says of them."""
+    embedder = as_embedder(backbone or (config.pin if "revision" in config.feature_spec else config.pin.id))
+    asked = {key: value for key, value in config.feature_spec.items() if key in ("layer", "size", "patches")}
+    return embedder.using(replace(config.get_method().feature_spec(embedder), **asked))
+
+
+def completed_config(config: AlfSurgConfig, procedure: Procedure, embedder: Embedder) -> AlfSurgConfig:
+    return config.unfitted(
         procedure=procedure.to_dict(),
-        method=method,
-        fps=float(fps),
-        backbone_id=embedder.pin.id,
-        backbone_revision=embedder.pin.revision,
-        backbone_license=embedder.pin.license,
+        feature_spec=asdict(embedder.features),
         dim=embedder.dim,
-        has_text=embedder.has_text,
+        patch_dim=embedder.backbone.patch_dim if embedder.features.patches else 0,
+        has_text=config.has_text and embedder.has_text,
     )
 
 
+def _taught_procedure(labelled: Labelled) -> Procedure:
+    """The procedure without the phases that have no example, of which the user is told."""
+    if len(shown := labelled.shown) < 2:
+        raise AlfSurgError(f"Only {shown.pop()} is labelled, but fitting needs at least two phases.")
+    if missing := [name for name in labelled.procedure.names if name not in shown]:
+        warn(f"Left out, since the labels have no example: {', '.join(missing)}.")
+    return labelled.procedure.keep(shown)
+
+
 def _check_options(out: str | os.PathLike[str] | None, overwrite: bool, method: str | None, fps: float | None) -> None:
-    if method not in (None, *METHODS):
-        raise AlfSurgError(f"{method!r} is not a method. Choose from {', '.join(METHODS)}.")
+    if method is not None:
+        require_choice("method", method, METHODS)
     if fps is not None:
         check_fps(fps)
     if out is None:
@@ -135,18 +164,18 @@ def _check_options(out: str | os.PathLike[str] | None, overwrite: bool, method: 
         raise AlfSurgError(f"{out}: holds a model already. Choose another --out, or replace it with --overwrite.")
 
 
-def _check_agrees(config: AlfSurgConfig, procedure: Procedure | None, method: str | None, fps: float | None) -> None:
+def _check_agrees(kept: AlfSurgConfig, procedure: Procedure | None, **options: object) -> None:
     """An adapter that is added to keeps its settings, so the user may repeat them but not change them."""
-    for option, given, kept in (("method", method, config.method), ("fps", fps, config.fps)):
-        if given is not None and given != kept:
-            raise AlfSurgError(f"--{option} is {given}, but the adapter to start from has {kept}. Leave it out.")
-    if procedure and not all(map(procedure.find, config.phases)):
-        raise AlfSurgError(f"The adapter to start from has other phases than --procedure: {', '.join(config.phases)}.")
+    for option, given in options.items():
+        if given is not None and given != getattr(kept, option, None):
+            raise AlfSurgError(f"The adapter to start from has its own --{option}. Leave it out.")
+    if procedure and not all(map(procedure.find, kept.phases)):
+        raise AlfSurgError(f"The adapter to start from has other phases than --procedure: {', '.join(kept.phases)}.")
 
 
-def _only_folder(videos: Videos) -> Labels:
-    """Without labels, the videos must be one folder of clips by phase."""
-    paths = list(videos) if isinstance(videos, list | tuple) else [videos]
-    if len(paths) != 1 or not isinstance(paths[0], str | os.PathLike) or not Path(paths[0]).is_dir():
+def _own_labels(videos: Footage) -> Labels:
+    """Without labels, the videos must be a split, or one folder of clips by phase."""
+    (only,) = videos if isinstance(videos, list | tuple) and len(videos) == 1 else [videos]
+    if not is_split(only) and not (isinstance(only, str | os.PathLike) and Path(only).is_dir()):
         raise AlfSurgError("No labels were given. Give --labels, or one folder of clips with a subfolder a phase.")
-    return paths[0]
+    return only

@@ -2,7 +2,7 @@
 
 import os
 
-from alf_surg.models.alf_surg.modeling import AlfSurgForPhaseRecognition
+from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 
 
 def push(

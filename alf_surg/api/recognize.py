@@ -1,26 +1,30 @@
 """One recording to its timeline."""
 
 import os
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 from alf_surg.api.adapter import Adapter, AnyBackbone, embedder_for, load_adapter
+from alf_surg.api.inputs import Footage, InMemory, embed, open_footage, persons_labels
 from alf_surg.api.results import ResultFolder
-from alf_surg.core.errors import warn
+from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.progress import Progress, silent
 from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import Timeline, sample_times
 from alf_surg.embedding.embedder import Embedder
-from alf_surg.inference.recognise import decide, recognise, to_timeline
-from alf_surg.inference.refine import refine
+from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.labels.copies import UNFAMILIAR
-from alf_surg.models.alf_surg.modeling import AlfSurgForPhaseRecognition
-from alf_surg.video.find import Video, find_recording
+from alf_surg.labels.options import LabelOptions
+from alf_surg.labels.read import Labels
+from alf_surg.model.decoding import explained
+from alf_surg.model.modeling import AlfSurgForPhaseRecognition
+from alf_surg.model.sampling import refine
 
 
 def recognize(
     model: Adapter,
-    video: Video,
+    video: Footage,
+    labels: Labels | None = None,
     *,
     online: bool = False,
     out: str | os.PathLike[str] | None = None,
@@ -29,13 +33,15 @@ def recognize(
     export: Sequence[str] = (),
     pictures: bool = False,
     overwrite: bool = False,
+    label_options: LabelOptions | None = None,
     progress: Progress = silent,
 ) -> Timeline:
     """The timeline of one recording.
 
     Args:
         model: An adapter, its folder or its Hub id.
-        video: A video file, a folder of frames, or a `Recording`.
+        video: A video file, a folder of frames, a `Recording`, or what `read_frames` yields.
+        labels: A person's labels, in any form that `fit` takes. They are held fixed, and the rest decoded around them.
         online: Decide each moment from its past alone.
         out: A folder to write `<video>.csv` and the report to.
         backbone: The adapter's backbone, if it is already loaded or lies somewhere new.
@@ -43,12 +49,16 @@ def recognize(
         export: More formats to write to `out`: `vtt`, `elan`, `label-studio`.
         pictures: Show frames in the report.
         overwrite: Replace a result in `out` that was edited, or is another recording's.
+        label_options: What the label file leaves open.
     """
-    adapter, recording = load_adapter(model), find_recording(video)
+    adapter = load_adapter(model)
+    embedder = cache(partial(embedder_for, adapter, backbone))
+    recording = only_recording(video, embedder)
+    fixed = persons_labels(labels, recording, adapter.config.get_procedure(), label_options)
     results = None if out is None else ResultFolder(out, export, pictures=pictures, overwrite=overwrite)
     if results:
         results.claim(recording)
-    timeline = _timeline(adapter, embedder_for(adapter, backbone), recording, online, dense, progress)
+    _, timeline = decode_recording(adapter, embedder(), recording, fixed, online=online, dense=dense, progress=progress)
     if results:
         results.write(timeline, recording, adapter.config.summary)
     if timeline.unfamiliar:
@@ -56,17 +66,28 @@ def recognize(
     return timeline
 
 
-def _timeline(
+def only_recording(video: Footage, embedder: Callable[[], Embedder]) -> Recording:
+    if len(recordings := open_footage(video, embedder)) != 1:
+        name = video if isinstance(video, str | os.PathLike) else "The video"
+        raise AlfSurgError(f"{name}: holds {len(recordings)} recordings, where one is needed. `predict` takes many.")
+    return recordings[0]
+
+
+def decode_recording(
     model: AlfSurgForPhaseRecognition,
     embedder: Embedder,
     recording: Recording,
-    online: bool,
-    dense: bool,
-    progress: Progress,
-) -> Timeline:
-    fps = model.config.fps
-    if online or dense or model.config.method == "paper":
-        embeddings = embedder.embed(recording, sample_times(recording.duration, fps), progress)
-        return recognise(model, embeddings, recording.name, online=online)
-    embed = partial(embedder.embed, recording, progress=progress)
-    return to_timeline(model, *refine(recording.duration, fps, embed, partial(decide, model)), recording.name)
+    labels: Timeline,
+    *,
+    online: bool = False,
+    dense: bool = False,
+    progress: Progress = silent,
+) -> tuple[Embeddings, Timeline]:
+    """The frames that the model needed, and its timeline."""
+    at = partial(embed, embedder, recording, progress=progress)
+    if online or dense or isinstance(recording, InMemory):
+        frames = at(sample_times(recording.duration, model.config.fps))
+        timeline = model.decode(frames, labels, online=online)
+    else:
+        frames, timeline = refine(model, recording.duration, at, labels)
+    return frames, explained(model, frames, timeline)

@@ -1,27 +1,28 @@
 """What to label next."""
 
 import os
+from functools import cache
 
-from alf_surg.api.adapter import AnyBackbone, as_embedder
-from alf_surg.api.teaching import Labels, Lesson, embed_lesson, read_lesson
+from alf_surg.api.adapter import AnyBackbone
+from alf_surg.api.fit import completed_config, embedder_of, times_to_fit
+from alf_surg.api.inputs import Footage, Labelled, bind_labels, open_footage
 from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.pin import DEFAULT_BACKBONE
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.progress import Progress, silent
-from alf_surg.core.timeline import Segment, Timeline
-from alf_surg.embedding.threads import on_one_core
-from alf_surg.inference.suggest import Stretch, most_distinct, most_telling
+from alf_surg.core.timeline import Timeline
 from alf_surg.labels.options import LabelOptions
-from alf_surg.models.alf_surg.configuration import AlfSurgConfig
-from alf_surg.training.site import to_examples
-from alf_surg.video.find import Videos, find_recordings
+from alf_surg.labels.read import Labels
+from alf_surg.model.configuration import AlfSurgConfig
+from alf_surg.model.exclusion import excluded_time, is_excluded, taught_reasons
+from alf_surg.model.fitting import fit_model, new_model
+from alf_surg.stages import FitOptions
 from alf_surg.video.frames import check_fps
-from alf_surg.workflow.lessons import Lessons
-from alf_surg.workflow.spread import first_guess, spread
+from alf_surg.workflow.active_learning import stretches_to_label
 
 
 def suggest(
-    videos: Videos,
+    videos: Footage,
     labels: Labels | None = None,
     *,
     procedure: Procedure | str | os.PathLike[str] | None = None,
@@ -41,42 +42,28 @@ def suggest(
     if count < 1 or not (seconds is None or 0 < seconds < float("inf")):
         raise AlfSurgError("--count and --seconds must be above 0.")
     given = None if procedure is None else Procedure.load(procedure)
+    config = AlfSurgConfig(fps=float(fps))
+    embedder = cache(lambda: embedder_of(config, backbone))
+    recordings = open_footage(videos, embedder)
     if labels is None:
-        recordings = find_recordings(videos)
-        lesson = Lesson(recordings, [Timeline(one.name, ()) for one in recordings], Procedure.from_names(["none"]))
+        labelled = Labelled(recordings, [Timeline(one.name, ()) for one in recordings], Procedure.from_names(["none"]))
     else:
-        lesson = read_lesson(videos, labels, given, label_options)
-    taught = lesson.procedure.keep(lesson.shown or lesson.procedure.names)
-    config = AlfSurgConfig(procedure=taught.to_dict(), fps=float(fps))
-    operations = embed_lesson(lesson, as_embedder(backbone), config, shot_limit=1, dense=False, progress=progress)
-    examples = [example for example in to_examples(operations, taught.names)[0] if example.usable.any()]
-    if not examples:
-        raise AlfSurgError("The recordings show nothing but blank frames.")
-    length = seconds or config.chunk_frames / fps
+        labelled = bind_labels(recordings, labels, given, label_options)
+    taught = labelled.procedure.keep(labelled.shown or labelled.procedure.names)
+    model = new_model(completed_config(config, taught, embedder()))
+    operations = labelled.embed(embedder(), times_to_fit(model, labelled), progress=progress)
 
-    if len(lesson.shown) < 2:
-        beliefs, stretches = None, most_distinct(examples, count, length)
-    else:
-        with on_one_core():
-            lessons = Lessons.gather(examples, len(taught.phases))
-            examples, (_, beliefs) = lessons.examples, spread(lessons, first_guess(lessons, taught), progress)
-        stretches = most_telling(examples, beliefs, count, length)
-        if missing := [name for name in lesson.procedure.names if name not in lesson.shown]:
+    results = None
+    if len(labelled.shown) > 1:
+        model = fit_model(model, operations, FitOptions(progress=progress))
+        results = [model.decode(*operation) for operation in operations]
+        if missing := [name for name in labelled.procedure.names if name not in labelled.shown]:
             warn(f"Also find one stretch each of: {', '.join(missing)}. A phase with no example cannot be suggested.")
-    if len(stretches) < count:
-        warn(f"Only {len(stretches)} stretches are left to suggest.")
-
-    durations = {recording.name: recording.duration for recording in lesson.recordings}
-
-    def row(stretch: Stretch) -> Segment:
-        example, cells = examples[stretch.example], stretch.cells
-        start, end = cells.start * example.seconds, min(cells.stop * example.seconds, durations[example.timeline.video])
-        if beliefs is None:
-            return Segment(start, end, "")
-        belief = beliefs[stretch.example][cells].mean(0)
-        return Segment(start, end, taught.names[belief.argmax()], round(float(belief.max()), 3))
-
-    rows: dict[str, list[Segment]] = {}
-    for stretch in sorted(stretches, key=lambda one: (examples[one.example].timeline.video, one.cells.start)):
-        rows.setdefault(examples[stretch.example].timeline.video, []).append(row(stretch))
-    return [Timeline(video, tuple(segments)) for video, segments in rows.items()]
+    ignored = taught_reasons(operations, taught.names)
+    usable = [~is_excluded(frames.times, excluded_time(frames, own, ignored)) for frames, own in operations]
+    if not any(flags.any() for flags in usable):
+        raise AlfSurgError("The recordings show nothing but blank frames, or other time that is not surgery.")
+    found = stretches_to_label(operations, usable, taught.names, results, count, seconds or config.chunk_frames / fps)
+    if (total := sum(len(timeline.segments) for timeline in found)) < count:
+        warn(f"Only {total} stretches are left to suggest.")
+    return found

@@ -10,7 +10,7 @@ from transformers import BitImageProcessorPil, Dinov2Config, Dinov2Model
 
 from alf_surg.backbones.preprocessing import IMAGENET_MEAN, IMAGENET_STD
 from alf_surg.core.errors import AlfSurgError
-from alf_surg.models.quiet import quietly
+from alf_surg.pretrained import quietly
 
 _HEAD_WIDTH = 64
 _PROJECTIONS = ("q_proj", "k_proj", "v_proj")

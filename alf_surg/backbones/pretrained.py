@@ -18,7 +18,7 @@ from alf_surg.backbones.backbone import Backbone, Weights
 from alf_surg.backbones.preprocessing import Preprocessing
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.features import FeatureSpec
-from alf_surg.models.quiet import quietly
+from alf_surg.pretrained import quietly
 
 _NO_CODE: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
 _TRANSFORMERS = ("siglip", "clip", "dinov2", "vit")

@@ -12,7 +12,7 @@ from alf_surg.core.pin import DEFAULT_BACKBONE
 from alf_surg.labels.options import LabelOptions
 
 if TYPE_CHECKING:
-    from alf_surg.models.alf_surg.configuration import AlfSurgConfig
+    from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 
 
 class Method(StrEnum):
@@ -35,6 +35,9 @@ def fit(
         Method | None,
         typer.Option(help="Use whole operations, or ALF-Surg alone.", show_default="workflow", case_sensitive=False),
     ] = None,
+    decoder: Annotated[
+        bool | None, typer.Option(help="Decode the scores in the order of the phases.", show_default="the method's")
+    ] = None,
     fps: Annotated[float | None, typer.Option(help="Frames a second to look at.", show_default="1")] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same adapter.")] = 0,
     site: Annotated[str, typer.Option(help="The site's name, for the adapter's card.")] = "",
@@ -55,6 +58,7 @@ def fit(
             procedure=procedure,
             backbone=backbone,
             method=method and method.value,
+            decoder=decoder,
             fps=fps,
             seed=seed,
             site=site,
@@ -64,13 +68,14 @@ def fit(
             overwrite=overwrite,
             progress=progress,
         )
-    _describe(model.config)
+    _describe(model)
     console.out.print(f"Saved the adapter to {out}")
 
 
-def _describe(config: "AlfSurgConfig") -> None:
+def _describe(model: "AlfSurgForPhaseRecognition") -> None:
     from rich.table import Column, Table
 
+    config = model.config
     numbers = ["Shots", "Recordings", *(["Expected F1"] if config.estimate else [])]
     table = Table("Phase", *(Column(name, justify="right") for name in numbers), box=None)
     for index, phase in enumerate(config.phases):
@@ -79,5 +84,5 @@ def _describe(config: "AlfSurgConfig") -> None:
         table.add_row(phase, *("-" if cell is None else f"{cell:.0f}" for cell in cells))
     console.out.print(table)
     console.out.print(config.outlook)
-    if config.method == "workflow" and not config.get_procedure().ordered:
+    if model.decoder.learns and not config.get_procedure().ordered:
         console.out.print("No order of phases was given. If they have one, a --procedure with `ordered: true` helps.")

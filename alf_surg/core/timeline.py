@@ -1,6 +1,6 @@
 """Phases over time: the one shape of labels and of results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -33,6 +33,12 @@ class Segment:
     @property
     def duration(self) -> float:
         return self.end - self.start
+
+    def times(self, fps: float) -> NDArray[np.float64]:
+        """The sampling times inside it, or its middle if it is too short to hold one."""
+        first, past = np.ceil(np.array([self.start, self.end]) * fps - 1e-6)
+        times = np.arange(first, past) / fps if past > first else np.array([(self.start + self.end) / 2])
+        return np.abs(np.round(times, 6))
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +134,16 @@ def runs(values: ArrayLike) -> list[tuple[int, int]]:
 def sample_times(duration: float, fps: float) -> NDArray[np.float64]:
     """The times `0, 1/fps, 2/fps, ...` inside a recording, to the microsecond, so that rates share their times."""
     return np.round(np.arange(max(1, int(np.ceil(duration * fps - 1e-6)))) / fps, 6)
+
+
+def bounds(stretches: Iterable[Segment | Exclusion]) -> NDArray[np.float64]:
+    """Each stretch's start and end, one after another."""
+    return np.ravel([(stretch.start, stretch.end) for stretch in stretches])
+
+
+def on_screen(frames: ArrayLike, times: ArrayLike) -> NDArray[np.int64]:
+    """For each time, the position of the last of the frames' times at or before it, or else of the first."""
+    return (np.searchsorted(frames, np.add(times, 1e-4), side="right") - 1).clip(min=0)
 
 
 def clock(seconds: float) -> str:

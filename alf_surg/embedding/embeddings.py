@@ -1,6 +1,6 @@
 """A recording's frames as vectors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from jaxtyping import Float, Int8
@@ -31,3 +31,8 @@ class Embeddings:
 
     def __len__(self) -> int:
         return len(self.times)
+
+    def take(self, rows: slice | NDArray[np.int64]) -> "Embeddings":
+        """Some of the frames, of a recording that is as long as before."""
+        columns = {name: getattr(self, name) for name in ("times", "vectors", "blank", "patches", "sketches")}
+        return replace(self, **{name: column[rows] for name, column in columns.items() if column is not None})

@@ -3,20 +3,28 @@
 from dataclasses import replace
 from typing import Any
 
+from alf_surg.core.arrays import Indices
+from alf_surg.core.recording import Recording
 from alf_surg.evaluation.task import Predictor, Task
-from alf_surg.inference.recognise import decide
-from alf_surg.models.alf_surg.configuration import AlfSurgConfig
-from alf_surg.models.alf_surg.modeling import AlfSurgForPhaseRecognition
-from alf_surg.training.fewshot import RECIPE, train_adapter
+from alf_surg.model.configuration import AlfSurgConfig
+from alf_surg.model.fitting import fit_model, new_model
+from alf_surg.model.modeling import AlfSurgForPhaseRecognition
+from alf_surg.stages import FitOptions
 
 
 def adapter(task: Task, *, online: bool = False, **settings: Any) -> Predictor:
     model = fit_adapter(task, **settings)
-    return lambda recording: decide(model, task.embed(recording), online=online).choice
+
+    def predict(recording: Recording) -> Indices:
+        """A benchmark scores every frame, so none is excluded."""
+        found = model.decode(replace(task.embed(recording), excluded=(), sketches=None), online=online)
+        return found.probabilities.argmax(1)
+
+    return predict
 
 
 def fit_adapter(
-    task: Task, *, method: str = "paper", trained: bool = True, **settings: Any
+    task: Task, *, method: str = "paper", steps: int | None = None, **settings: Any
 ) -> AlfSurgForPhaseRecognition:
     embedder = task.open_embedder()
     config = AlfSurgConfig(
@@ -28,7 +36,6 @@ def fit_adapter(
         has_text=embedder.has_text,
         **settings,
     )
-    operations = task.operations(unlabelled=method == "workflow")
-    # The whole-operation model decides without ALF-Surg's weights, so its scores need no training of them.
-    recipe = RECIPE if trained and method == "paper" else replace(RECIPE, steps=0)
-    return train_adapter(config, operations, embedder.embed_texts, seed=task.seed, recipe=recipe)
+    model = new_model(config, task.seed)
+    operations = task.operations(unlabelled=config.get_method().learns_from_unlabelled or model.decoder.learns)
+    return fit_model(model, operations, FitOptions(embedder.embed_texts, task.seed, steps))

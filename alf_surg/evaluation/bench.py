@@ -6,14 +6,13 @@ from dataclasses import asdict
 from functools import cache, lru_cache, partial
 from typing import Any
 
-import numpy as np
 import torch
 
 import alf_surg
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.progress import Progress, silent
 from alf_surg.core.recording import Recording
-from alf_surg.core.timeline import sample_times
+from alf_surg.core.timeline import runs, sample_times
 from alf_surg.corpora.corpus import Corpus
 from alf_surg.corpora.shots import Shot
 from alf_surg.embedding.embedder import Embedder
@@ -22,7 +21,6 @@ from alf_surg.evaluation.grid import Budget, Run
 from alf_surg.evaluation.outcomes import Outcome
 from alf_surg.evaluation.studies import Study
 from alf_surg.evaluation.task import Labels, Sight, Task
-from alf_surg.inference.segments import Decision, frame_edges, segments
 
 RECORDINGS_IN_MEMORY = 80
 """One corpus, embedded by one backbone."""
@@ -95,9 +93,10 @@ class Bench:
             predict = method.fit(task, **method.settings)
         predictions = {}
         for recording in self.fold(run).recordings_of("test"):
-            choice, edges = predict(recording), frame_edges(task.times(recording), recording.duration)
-            found = segments(Decision(edges, choice, np.ones(len(choice))), task.procedure.names)
-            predictions[recording.name] = [(each.start, each.end, each.phase) for each in found]
+            choice, edges = predict(recording), [*task.times(recording).tolist(), recording.duration]
+            predictions[recording.name] = [
+                (edges[a], edges[b], task.procedure.names[choice[a]]) for a, b in runs(choice)
+            ]
         return Outcome(predictions, time.process_time() - started)
 
     def _embed(self, backbone: str, fps: float, recording: Recording) -> Embeddings:

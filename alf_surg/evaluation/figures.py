@@ -14,7 +14,7 @@ from alf_surg.evaluation.bench import Bench
 from alf_surg.evaluation.grid import Run, runs_of
 from alf_surg.evaluation.outcomes import Outcome
 from alf_surg.evaluation.results import Result
-from alf_surg.inference.chunks import score_chunks
+from alf_surg.paper.scorer import AtomicScorer
 from alf_surg.report.adapter_figures import Space, draw_atoms, draw_embeddings
 from alf_surg.report.figures import draw_bars, draw_confusion, draw_timelines
 
@@ -79,9 +79,9 @@ def embeddings(sitting: Sitting) -> None:
         truth = np.concatenate(
             [fold.timelines[each.name].indices_at(times[each], task.procedure.names) for each in times]
         )
-        for title, trained in (("Before adapting", False), ("After adapting", True)):
-            model = fit_adapter(task, trained=trained)
-            outputs = [output for each in times for output in score_chunks(model, task.embed(each), times[each])]
+        for title, steps in (("Before adapting", 0), ("After adapting", None)):
+            model = fit_adapter(task, steps=steps)
+            outputs = [output for each in times for output in model.outputs(task.embed(each), times[each])]
             chunks = torch.cat([output["chunks"] for output in outputs]).numpy()
             spaces[title] = Space(chunks[truth != UNLABELLED], outputs[0]["prototypes"].numpy())
         draw_embeddings(spaces, truth[truth != UNLABELLED], task.procedure.names, sitting.path)
@@ -91,9 +91,9 @@ def atoms(sitting: Sitting) -> None:
     for run in sitting.first_adapter():
         task, fold = sitting.bench.task(run), sitting.bench.fold(run)
         recording, model = fold.recordings_of("test")[0], fit_adapter(task)
-        if model.config.has_text:
-            outputs = score_chunks(model, task.embed(recording), task.times(recording))
-            matches = torch.cat([output["matches"] for output in outputs])[:, model.atom_mask].numpy()
+        if isinstance(model.scorer, AtomicScorer) and model.scorer.texts:
+            outputs = model.outputs(task.embed(recording), task.times(recording))
+            matches = torch.cat([output["matches"] for output in outputs])[:, model.scorer.atom_mask].numpy()
             draw_atoms(task.times(recording), matches, task.procedure, fold.timelines[recording.name], sitting.path)
 
 

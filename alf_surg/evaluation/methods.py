@@ -14,7 +14,7 @@ from alf_surg.evaluation.baselines.two_stage import two_stage
 from alf_surg.evaluation.baselines.zero_shot import zero_shot
 from alf_surg.evaluation.controls import commonest_phase, order_and_clock
 from alf_surg.evaluation.task import Labels, Method, Sight
-from alf_surg.models.alf_surg.configuration import GATES
+from alf_surg.paper.scorer import GATES
 
 CONTROLS = {
     "commonest": Method("Commonest phase", commonest_phase, labels=Labels.ALL, sight=Sight.NONE),
@@ -37,6 +37,9 @@ PAPER = Method("ALF-Surg", adapter, future="half a chunk")
 OURS = {
     "paper": PAPER,
     "paper-online": Method("ALF-Surg, online", adapter, {"online": True}),
+    "paper-decoded": Method(
+        "ALF-Surg through the decoder", adapter, {"modules": {"decoder": {"type": "HMMDecoder"}}}, future="all"
+    ),
     "workflow": Method("Whole-operation model", adapter, {"method": "workflow"}, future="all"),
     "workflow-online": Method("Whole-operation model, online", adapter, {"method": "workflow", "online": True}),
 }

@@ -14,10 +14,10 @@ from alf_surg.core.progress import Progress
 from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import Timeline, sample_times
 from alf_surg.corpora.shots import Shot, as_timelines
-from alf_surg.data.operations import Operation
-from alf_surg.data.shots import plan_shots
 from alf_surg.embedding.embedder import Embedder
 from alf_surg.embedding.embeddings import Embeddings
+from alf_surg.paper.shots import plan_chunks
+from alf_surg.stages import Operation
 
 
 class Labels(StrEnum):
@@ -71,7 +71,7 @@ class Task:
 
     def frames(self, stretches: Iterable[Shot]) -> list[Frame]:
         """The sampled frames of labelled stretches, phase after phase."""
-        planned = plan_shots(as_timelines(stretches).values(), self.procedure.names, self.fps, self.chunk_frames)
+        planned = plan_chunks(as_timelines(stretches).values(), self.procedure.names, self.fps, self.chunk_frames)
         return [
             Frame(shot.video, time, phase)
             for phase, shots in enumerate(planned)

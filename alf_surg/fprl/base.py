@@ -18,9 +18,8 @@ from alf_surg.hub.card import as_text
 from alf_surg.hub.errors import plain_errors
 from alf_surg.hub.pull import hub_id
 from alf_surg.hub.push import push_folder
-from alf_surg.models.files import HUB_OPTIONS, has_users_readme, load_strictly, saving
 from alf_surg.models.fprl.configuration import FORMAT_VERSION, MambaEncoderConfig
-from alf_surg.models.quiet import quietly
+from alf_surg.pretrained import HUB_OPTIONS, has_users_readme, load_strictly, quietly, saving
 
 Source = str | os.PathLike[str]
 """A folder, a Hub id or `id@revision`."""

@@ -9,17 +9,19 @@ from typing import Any
 import jinja2
 from huggingface_hub import EvalResult, ModelCardData
 
+from alf_surg.core.features import FeatureSpec
 from alf_surg.core.pin import BackbonePin
 from alf_surg.core.procedure import Procedure
 
 TAG = "alf-surg"
-TASK = "video-classification"
+TASK = "surgical-phase-recognition"
+"""Our pipeline's. It is no `pipeline_tag`, since the Hub knows no such task and its own would not load an adapter."""
 TEMPLATE = Path(__file__).with_name("templates") / "adapter.md"
 METRICS = {"accuracy": "Accuracy (%)", "f1": "Macro F1 (%)"}
 FEW_OPERATIONS = 3
 
 
-def render_card(config: Mapping[str, Any], repo_id: str | None = None) -> str:
+def render_card(config: Mapping[str, Any], repo_id: str | None = None, tags: Sequence[str] = ()) -> str:
     """The card's Markdown, with its metadata. Every value in the text is escaped, so users' names stay text."""
     procedure, pin = _procedure(config), pin_of(config)
     environment = jinja2.Environment(
@@ -27,7 +29,7 @@ def render_card(config: Mapping[str, Any], repo_id: str | None = None) -> str:
     )
     environment.filters |= {"text": as_text, "code": as_code}
     return environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
-        metadata=_metadata(config, repo_id).to_yaml(),
+        metadata=_metadata(config, repo_id, tags).to_yaml(),
         config=config,
         procedure=procedure,
         pin=pin,
@@ -56,7 +58,7 @@ def exposure(config: Mapping[str, Any]) -> str:
 
 
 def pin_of(config: Mapping[str, Any]) -> BackbonePin:
-    return BackbonePin(config["backbone_id"], config["backbone_revision"], config["backbone_license"])
+    return FeatureSpec(**config["feature_spec"]).pin
 
 
 def slug(name: str) -> str:
@@ -83,7 +85,7 @@ def _by_phase(config: Mapping[str, Any], values: Sequence[Any]) -> dict[str, Any
     return dict(zip(_procedure(config).names, values, strict=False))
 
 
-def _metadata(config: Mapping[str, Any], repo_id: str | None) -> ModelCardData:
+def _metadata(config: Mapping[str, Any], repo_id: str | None, tags: Sequence[str]) -> ModelCardData:
     pin, procedure, site = pin_of(config), slug(_procedure(config).name) or "custom", slug(config["site"])
     results = [
         EvalResult(
@@ -100,11 +102,10 @@ def _metadata(config: Mapping[str, Any], repo_id: str | None) -> ModelCardData:
     ]
     return ModelCardData(
         library_name=TAG,
-        pipeline_tag=TASK,
         license=pin.license,
         base_model=pin.id if pin.on_hub else None,
         base_model_relation="adapter" if pin.on_hub else None,
-        tags=[tag for tag in (TAG, "surgical-phase-recognition", "few-shot", "medical", procedure, site) if tag],
+        tags=[tag for tag in (TAG, TASK, "few-shot", "medical", procedure, site, *tags) if tag],
         model_name=repo_id or f"{TAG}-{procedure}" if results else None,
         eval_results=results or None,
         procedure=procedure,

@@ -14,6 +14,7 @@ from alf_surg.hub.errors import is_outage, plain_errors
 
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
+WEIGHT_FILE = re.compile(r"model(\.\w+)?(-\d+-of-\d+)?\.safetensors(\.index(\.\w+)?\.json)?", re.ASCII)
 MODEL_TYPE = "alf_surg"
 MAX_BYTES = 200_000_000
 HUB_ID = re.compile(r"(?P<repo>\w[\w.-]*/[\w.-]+)(?:@(?P<revision>\S+))?", re.ASCII)
@@ -55,16 +56,17 @@ def pull(
         raise AlfSurgError(f"{adapter}: names one revision, but `revision={revision!r}` names another.")
     repo, revision = named["repo"], named["revision"] or revision
     cache = None if cache_dir is None else Path(cache_dir)
-    config, weights = (Path(subfolder or "", name).as_posix() for name in (CONFIG, WEIGHTS))
+    config = Path(subfolder or "", CONFIG).as_posix()
     if not local_files_only:
-        cached = not force_download and isinstance(try_to_load_from_cache(repo, weights, cache, revision), str)
-        local_files_only = not _ask_hub(repo, revision, token, [config, weights], cached)
+        cached = not force_download and isinstance(try_to_load_from_cache(repo, config, cache, revision), str)
+        local_files_only = not _ask_hub(repo, revision, token, config, cached)
     options: dict[str, Any] = {"token": token, "local_files_only": local_files_only, "force_download": force_download}
     download = partial(hf_hub_download, repo, cache_dir=cache, **options)
     folder = Path(str(download(config, revision=revision))).parent
-    read_config(folder, adapter)
+    weights = weight_files(read_config(folder, adapter), adapter)
     commit = (folder / CONFIG).parents[config.count("/")].name  # the cache names a snapshot after its commit
-    download(weights, revision=commit)
+    for name in weights:
+        download(Path(subfolder or "", name).as_posix(), revision=commit)
     return folder
 
 
@@ -72,21 +74,30 @@ def read_config(folder: Path, name: object) -> dict[str, Any]:
     """An adapter's config as plain data. `name` is what the user calls the adapter."""
     try:
         config = json.loads((folder / CONFIG).read_bytes())
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise AlfSurgError(f"{name}: not an adapter; its {CONFIG} is missing or damaged.") from error
     if not isinstance(config, dict) or config.get("model_type") != MODEL_TYPE:
         raise AlfSurgError(f"{name}: not an adapter; its {CONFIG} describes another kind of model.")
     return config
 
 
+def weight_files(config: dict[str, Any], name: object) -> dict[str, str]:
+    """The checksum of each file of an adapter's weights: one, or shards and their index."""
+    listed = config.get("weights_sha256", "")
+    files = listed if isinstance(listed, dict) and listed else {WEIGHTS: listed}
+    if not all(map(WEIGHT_FILE.fullmatch, files)):
+        raise AlfSurgError(f"{name}: the adapter is damaged; its {CONFIG} lists files that are not weights.")
+    return files
+
+
 def _checked(folder: Path, name: object) -> Path:
-    read_config(folder, name)
-    if not (folder / WEIGHTS).is_file():
-        raise AlfSurgError(f"{name}: not a whole adapter; it has no {WEIGHTS}.")
+    for file in weight_files(read_config(folder, name), name):
+        if not (folder / file).is_file():
+            raise AlfSurgError(f"{name}: not a whole adapter; it has no {file}.")
     return folder
 
 
-def _ask_hub(repo: str, revision: str | None, token: str | bool | None, files: list[str], cached: bool) -> bool:
+def _ask_hub(repo: str, revision: str | None, token: str | bool | None, config: str, cached: bool) -> bool:
     """Whether the Hub answers. One request without retries, so that a fault shows in seconds and not in minutes."""
     try:
         timeout = constants.HF_HUB_ETAG_TIMEOUT
@@ -96,9 +107,9 @@ def _ask_hub(repo: str, revision: str | None, token: str | bool | None, files: l
             return False
         raise
     sizes = {file.rfilename: file.size or 0 for file in info.siblings or ()}
-    for file in files:
-        if sizes and file not in sizes:
-            raise AlfSurgError(f"{repo}: not an adapter; it has no {file}.")
-        if sizes.get(file, 0) > MAX_BYTES:
-            raise AlfSurgError(f"{repo}: not an adapter; its {file} is larger than {MAX_BYTES // 10**6} MB.")
+    weights = [size for file, size in sizes.items() if WEIGHT_FILE.fullmatch(file.removeprefix(config[: -len(CONFIG)]))]
+    if sizes and not (config in sizes and weights):
+        raise AlfSurgError(f"{repo}: not an adapter; it has no {WEIGHTS if config in sizes else config}.")
+    if sizes.get(config, 0) + sum(weights) > MAX_BYTES:
+        raise AlfSurgError(f"{repo}: not an adapter; it is larger than {MAX_BYTES // 10**6} MB.")
     return True

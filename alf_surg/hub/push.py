@@ -3,8 +3,9 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from huggingface_hub import HfApi
 
@@ -12,7 +13,7 @@ from alf_surg.core.atomic import write_text
 from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.hub.card import exposure, render_card
 from alf_surg.hub.errors import plain_errors
-from alf_surg.hub.pull import CONFIG, WEIGHTS, read_config
+from alf_surg.hub.pull import CONFIG, read_config, weight_files
 
 
 def push_folder(
@@ -22,10 +23,13 @@ def push_folder(
     private: bool | None = None,
     token: str | bool | None = None,
     commit_message: str | None = None,
+    commit_description: str | None = None,
+    revision: str | None = None,
+    create_pr: bool = False,
     repo_type: Literal["model", "space"] = "model",
     delete_patterns: list[str] | None = None,
 ) -> str:
-    """Upload every file in a folder as one commit, and return the repository's address.
+    """Upload every file in a folder as one commit, and return the address of the repository or the pull request.
 
     Only `private=False` makes a public repository, or writes to one that is public already.
     """
@@ -40,29 +44,27 @@ def push_folder(
             )
         if private is False and is_private:
             warn(f"{url.repo_id} was private already, and stays so. Its settings page can make it public.")
-        api.upload_folder(
+        if revision and not create_pr and not revision.startswith("refs/pr"):
+            api.create_branch(url.repo_id, branch=revision, repo_type=repo_type, exist_ok=True)
+        commit = api.upload_folder(
             repo_id=url.repo_id,
             folder_path=Path(folder),
             repo_type=repo_type,
             commit_message=commit_message or "Upload with alf-surg",
+            commit_description=commit_description,
+            revision=revision,
+            create_pr=create_pr,
             delete_patterns=delete_patterns,
         )
-    return str(url)
+    return commit.pr_url or str(url)
 
 
-def push_adapter(
-    folder: str | os.PathLike[str],
-    repo_id: str,
-    *,
-    private: bool | None = None,
-    token: str | bool | None = None,
-    commit_message: str | None = None,
-) -> str:
+def push_adapter(folder: str | os.PathLike[str], repo_id: str, tags: Sequence[str] = (), **commit: Any) -> str:
     """Upload a saved adapter's config and weights with a fresh card. Whatever else lies in its folder stays here."""
     config = read_config(Path(folder), folder)
     warn(exposure(config))
     with tempfile.TemporaryDirectory() as outbox:
-        for name in (CONFIG, WEIGHTS):
+        for name in (CONFIG, *weight_files(config, folder)):
             shutil.copyfile(Path(folder, name), Path(outbox, name))
-        write_text(Path(outbox, "README.md"), render_card(config, repo_id))
-        return push_folder(outbox, repo_id, private=private, token=token, commit_message=commit_message)
+        write_text(Path(outbox, "README.md"), render_card(config, repo_id, tags))
+        return push_folder(outbox, repo_id, **commit)

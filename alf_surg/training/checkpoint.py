@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from alf_surg.core.atomic import DRAFT_PREFIX
 from alf_surg.core.errors import AlfSurgError
-from alf_surg.models.files import saving
+from alf_surg.pretrained import saving
 
 FORMAT_VERSION = 1
 MIN_PAUSE = 10.0

@@ -26,11 +26,21 @@ class VideoError(FileError):
     """A recording could not be decoded."""
 
 
-def read_frames(video: Video, fps: float = 1.0) -> Iterator[tuple[float, Picture]]:
+class Frames(Iterator[tuple[float, Picture]]):
+    """Timed pictures that know their recording, so that labels find them by its name."""
+
+    def __init__(self, recording: Recording, times: ArrayLike) -> None:
+        self.recording, self._frames = recording, frames_at(recording, times)
+
+    def __next__(self) -> tuple[float, Picture]:
+        return next(self._frames)
+
+
+def read_frames(video: Video, fps: float = 1.0) -> Frames:
     """Yield `(seconds, picture)` at `0, 1/fps, 2/fps, ...`: the whole picture that a player would show then."""
     check_fps(fps)
     recording = find_recording(video)
-    return frames_at(recording, sample_times(recording.duration, fps))
+    return Frames(recording, sample_times(recording.duration, fps))
 
 
 def frames_at(recording: Recording, times: ArrayLike) -> Iterator[tuple[float, Picture]]:

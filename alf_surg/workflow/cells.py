@@ -6,13 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from alf_surg.core.timeline import runs
-from alf_surg.workflow.arrays import Flags, Floats, Indices
-
-CELL_SECONDS = 4.0
-"""Frames closer than this show much the same, and the briefest phases still get several cells."""
-MIN_CELLS = 120
-"""A short recording may have short phases, so its cells are shorter."""
+from alf_surg.core.arrays import Flags, Floats, Indices
+from alf_surg.core.timeline import UNLABELLED, runs
+from alf_surg.workflow.settings import HMMSettings
 
 
 class Cells(NamedTuple):
@@ -21,10 +17,10 @@ class Cells(NamedTuple):
     """The cell that each frame lies in."""
 
     @classmethod
-    def over(cls, times: Floats, duration: float) -> "Cells":
+    def over(cls, times: Floats, duration: float, settings: HMMSettings) -> "Cells":
         """Cells that are a whole number of the frames' usual spacing long."""
-        spacing = float(np.median(np.diff(times))) if len(times) > 1 else CELL_SECONDS
-        seconds = spacing * stride(spacing, duration)
+        spacing = float(np.median(np.diff(times))) if len(times) > 1 else settings.cell_seconds
+        seconds = spacing * stride(spacing, duration, settings)
         return cls(seconds, ((times - times[0]) / seconds + 1e-3).astype(np.int64))
 
     @property
@@ -37,6 +33,14 @@ class Cells(NamedTuple):
         counts = np.bincount(cells, minlength=self.size)
         shares = sparse.csr_array((1 / counts[cells], (cells, frames)), (self.size, len(values)), values.dtype)
         return shares @ values, counts > 0
+
+    def label(self, labels: Indices) -> Indices:
+        """Each cell's label from its frames'. Of several, it takes the one that is rarest in the recording."""
+        known = np.flatnonzero(labels != UNLABELLED)
+        rarest_last = known[np.argsort(-np.bincount(labels[known])[labels[known]], kind="stable")]
+        of_cell = np.full(self.size, UNLABELLED)
+        of_cell[self.of_frame[rarest_last]] = labels[rarest_last]
+        return of_cell
 
     def place(self, choice: Indices, scores: Floats) -> Indices:
         """Each frame's phase from its cell's. A change moves to the best frame of the two cells that it parts."""
@@ -52,6 +56,6 @@ class Cells(NamedTuple):
         return placed
 
 
-def stride(spacing: float, duration: float) -> int:
+def stride(spacing: float, duration: float, settings: HMMSettings) -> int:
     """How many frames of this spacing make one cell."""
-    return max(1, int(min(CELL_SECONDS, duration / MIN_CELLS) / spacing + 1e-3))
+    return max(1, int(min(settings.cell_seconds, duration / settings.min_cells) / spacing + 1e-3))

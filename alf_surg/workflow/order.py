@@ -6,26 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alf_surg.core.arrays import Floats
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.timeline import Timeline
-from alf_surg.workflow.arrays import Floats
-
-# Round figures for "often", "seldom" and "hardly ever". None was counted on a data set.
-SWAPPED = 0.25
-OPTIONAL_LEFT_OUT = 0.2
-REQUIRED_LEFT_OUT = 0.01
-INTERRUPTED = 0.1
-"""The weight of going to a phase that is possible at any time."""
-RETURNED = 1e-3
-"""The weight of going back to a phase that has just been left."""
-UNFORESEEN = 1e-5
-"""The weight of any other move, so that strong evidence can always overrule the order."""
-
-FILE_WORTH = 4.0
-"""How many recordings the procedure file counts as, where the labels do not contradict it."""
-GUESS_WORTH = 0.1
-"""And where they do, or where it gives no order."""
-TOUCHING_SECONDS = 10.0
+from alf_surg.workflow.settings import OrderSettings
 
 
 class Order(NamedTuple):
@@ -36,39 +20,41 @@ class Order(NamedTuple):
     end: Floats
 
 
-def phase_order(procedure: Procedure, labels: Iterable[Timeline] = ()) -> Order:
+def phase_order(
+    procedure: Procedure, labels: Iterable[Timeline] = (), settings: OrderSettings = OrderSettings()
+) -> Order:
     """Going from one phase to another is likely if it comes first and no phase that must occur lies between."""
     timelines, count = list(labels), len(procedure.phases)
     anytime = np.array([phase.anytime for phase in procedure.phases])
-    left_out = np.array([OPTIONAL_LEFT_OUT if phase.optional else REQUIRED_LEFT_OUT for phase in procedure.phases])
+    left_out = np.where([p.optional for p in procedure.phases], settings.optional_left_out, settings.required_left_out)
 
     # The last row is the recording's start, which precedes all; the last column its end.
     before = np.ones((count + 1, count + 1))
-    before[:count, :count] = precedence(procedure, timelines)
+    before[:count, :count] = precedence(procedure, timelines, settings)
     in_the_way = before[:, None, :count] * before[:count].T[None] * (1 - left_out) * ~anytime
     weights = before * (1 - in_the_way).prod(-1)
 
-    weights[:, :count][:, anytime] = INTERRUPTED * weights.sum(1, keepdims=True)
+    weights[:, :count][:, anytime] = settings.interrupted * weights.sum(1, keepdims=True)
     weights[:count][anytime] = 1.0
-    weights[:count, :count] += RETURNED * _shares(weights)[:count, :count].T
-    weights = _shares(weights + UNFORESEEN)
-    weights[:count, :count] += _moves_seen(procedure.names, timelines) / FILE_WORTH
+    weights[:count, :count] += settings.returned * _shares(weights)[:count, :count].T
+    weights = _shares(weights + settings.unforeseen)
+    weights[:count, :count] += _moves_seen(procedure.names, timelines, settings) / settings.file_worth
     weights = _shares(weights)
     return Order(weights[count, :count], weights[:count, :count], weights[:count, count])
 
 
-def precedence(procedure: Procedure, labels: Sequence[Timeline]) -> Floats:
+def precedence(procedure: Procedure, labels: Sequence[Timeline], settings: OrderSettings) -> Floats:
     """The probability that the row's phase comes before the column's."""
     count = len(procedure.phases)
     filed = np.triu(np.ones((count, count)), 1) if procedure.ordered else np.full((count, count), 0.5)
     for index, phase in enumerate(procedure.phases if procedure.ordered else ()):
         for name in phase.swaps_with:
             first, second = sorted([index, procedure.names.index(str(procedure.find(name)))])
-            filed[first, second], filed[second, first] = 1 - SWAPPED, SWAPPED
+            filed[first, second], filed[second, first] = 1 - settings.swapped, settings.swapped
 
     seen = sum((_seen_before(procedure.names, timeline) for timeline in labels), np.zeros((count, count)))
     upheld = procedure.ordered & ((seen - seen.T) * (filed - 0.5) >= 0)
-    worth = np.where(upheld, FILE_WORTH, GUESS_WORTH)
+    worth = np.where(upheld, settings.file_worth, settings.guess_worth)
     return (worth * filed + seen) / (worth + seen + seen.T) * (1 - np.eye(count))
 
 
@@ -83,11 +69,11 @@ def _seen_before(phases: Sequence[str], timeline: Timeline) -> Floats:
     return precedes / np.maximum(precedes + precedes.T, 1)
 
 
-def _moves_seen(phases: Sequence[str], labels: Sequence[Timeline]) -> Floats:
+def _moves_seen(phases: Sequence[str], labels: Sequence[Timeline], settings: OrderSettings) -> Floats:
     """How often one labelled stretch leads straight into another."""
     counts = np.zeros((len(phases), len(phases)))
     for left, right in (pair for timeline in labels for pair in pairwise(timeline)):
-        if right.start - left.end <= TOUCHING_SECONDS and left.phase in phases and right.phase in phases:
+        if right.start - left.end <= settings.touching_seconds and left.phase in phases and right.phase in phases:
             counts[phases.index(left.phase), phases.index(right.phase)] += 1
     return counts
 

@@ -1,16 +1,19 @@
-"""The frame scorer: class-balanced ridge regression from embeddings to phases."""
+"""The frame scorer: class-balanced ridge regression from features to phases."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import torch
+from jaxtyping import Float
 from scipy import linalg
+from torch import Tensor, nn
 
-from alf_surg.workflow.arrays import Floats
+from alf_surg.core.arrays import Floats
+from alf_surg.stages import Scorer, Statistics
+from alf_surg.workflow.settings import RidgeSettings
 
-PENALTY = 7e-4
-"""Of the embeddings' total variance."""
-PROTOTYPE_SHARE = 0.3
-"""How much plain likeness to each phase's mean is added. Ridge alone leans on faint directions that travel badly."""
+if TYPE_CHECKING:
+    from alf_surg.model.configuration import AlfSurgConfig
 
 
 class Moments(NamedTuple):
@@ -36,22 +39,53 @@ def blend(own: Moments, other: Moments, share: Floats) -> Moments:
     return Moments(means, own.covariance + overall * (other.covariance - own.covariance))
 
 
-def ridge(stats: Moments) -> tuple[Floats, Floats]:
+def ridge(stats: Moments, settings: RidgeSettings) -> tuple[Floats, Floats]:
     """`dim phases` weights and a bias. Each phase's score gets unit variance, so a faint phase is heard too."""
     covariance, middle = stats.covariance, stats.means.mean(0)
     contrasts = (stats.means - middle).T
-    penalty = (PENALTY * np.trace(covariance) + 1e-9) * np.eye(len(covariance), dtype=covariance.dtype)
+    penalty = (settings.penalty * np.trace(covariance) + 1e-9) * np.eye(len(covariance), dtype=covariance.dtype)
     sharp = linalg.cho_solve(linalg.cho_factor(covariance + penalty, check_finite=False), contrasts)
 
-    def standardised(weights: Floats) -> Floats:
+    def standardized(weights: Floats) -> Floats:
         return weights / np.sqrt(np.maximum(((covariance @ weights) * weights).sum(0), 1e-20))
 
-    weights = standardised(standardised(sharp) + PROTOTYPE_SHARE * standardised(contrasts))
+    weights = standardized(standardized(sharp) + settings.prototype_share * standardized(contrasts))
     return weights, -middle @ weights
 
 
-def factorise(covariance: Floats, rank: int) -> Floats:
+def factorize(covariance: Floats, rank: int) -> Floats:
     """`rank dim` factors whose product `factors.T @ factors` is closest to the covariance."""
     size = len(covariance)
     values, vectors = linalg.eigh(covariance, subset_by_index=(max(0, size - rank), size - 1))
     return (vectors * np.sqrt(values.clip(min=0))).T
+
+
+class RidgeScorer(Scorer):
+    """Its scores have unit variance, and average zero over an operation whose phases are equally long."""
+
+    def __init__(self, config: "AlfSurgConfig", settings: RidgeSettings = RidgeSettings()) -> None:
+        super().__init__()
+        self.settings, phases, width = settings, len(config.phases), config.dim
+        self.weight = nn.Parameter(torch.zeros(width, phases), requires_grad=False)
+        self.bias = nn.Parameter(torch.zeros(phases), requires_grad=False)
+        shapes = {"center": [width], "means": [phases, width], "factors": [min(settings.rank, width), width]}
+        self.statistics = Statistics(shapes)
+
+    @property
+    def fitted(self) -> bool:
+        return bool(self.weight.any())
+
+    @property
+    def moments(self) -> Moments:
+        """What it was fitted on, for another site to start from."""
+        kept = self.statistics.arrays()
+        return Moments(kept["means"], kept["factors"].T @ kept["factors"])
+
+    def keep(self, stats: Moments, center: Floats) -> None:
+        for parameter, value in zip((self.weight, self.bias), ridge(stats, self.settings), strict=True):
+            parameter.copy_(torch.from_numpy(value))
+        self.statistics.keep(center=center, means=stats.means, factors=factorize(stats.covariance, self.settings.rank))
+
+    def forward(self, chunks: Float[Tensor, "batch frames width"]) -> Float[Tensor, "batch phases"]:
+        centered = chunks.mean(1) - self.statistics.tensors()["center"]
+        return centered.to(self.weight.dtype) @ self.weight + self.bias

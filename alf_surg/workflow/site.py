@@ -1,32 +1,24 @@
-"""All that the whole-operation model knows about a site."""
+"""What the decoder knows about a site."""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
-from alf_surg.workflow.arrays import Floats
-from alf_surg.workflow.chain import Chain
-from alf_surg.workflow.evidence import Clarity, hedges
+from alf_surg.core.arrays import Floats
+from alf_surg.workflow.emission import SignalToNoise
+from alf_surg.workflow.hmm import HMM
 from alf_surg.workflow.order import Order
-
-RANK = 128
-"""How many directions of the embeddings' covariance are kept."""
-FAVOUR = 0.3
-"""Score for each e-fold of a phase's share: a doubtful frame leans to the phases that last long."""
-DOUBT = 0.28
-"""How far a phase's score may be off throughout a recording, given many labels. With few, its variance doubles."""
+from alf_surg.workflow.settings import HMMSettings
 
 
 class Site(NamedTuple):
-    """Weights and statistics, in the shapes of `shapes`. None is a single frame's."""
+    """Statistics in the shapes of `shapes`. None is a single frame's."""
 
-    centre: Floats
-    """The mean embedding."""
-    weights: Floats
-    bias: Floats
+    settings: HMMSettings
     signal: Floats
     noise: Floats
-    """With `signal`, the scores' `Clarity` on recordings that they were not fitted on."""
+    """With `signal`, the scores' `SignalToNoise` on recordings that they were not fitted on."""
     shares: Floats
     """Of an operation's time."""
     seconds: Floats
@@ -36,37 +28,37 @@ class Site(NamedTuple):
     end: Floats
     trust: Floats
     """From 0 with one labelled stretch a phase, towards 1 with many."""
+    means: Floats
+    """Each phase's mean embedding."""
     variance: Floats
     """The embeddings' total variance, with every phase counting alike."""
     shows_blank: Floats
     """1 if some phase was shown by blank frames alone, so that they mean something here."""
-    means: Floats
-    factors: Floats
-    """With `means`, the `Moments` that another site can start from."""
 
     @staticmethod
-    def shapes(phases: int, dim: int) -> dict[str, tuple[int, ...]]:
-        arrays = {"centre": (dim,), "weights": (dim, phases), "moves": (phases, phases), "means": (phases, dim)}
-        arrays |= {"factors": (min(RANK, dim), dim)} | dict.fromkeys(("bias", "shares", "start", "end"), (phases,))
-        return {name: arrays.get(name, ()) for name in Site._fields}
+    def shapes(phases: int, dim: int) -> dict[str, list[int]]:
+        arrays = {"moves": [phases, phases], "means": [phases, dim]} | {n: [phases] for n in ("shares", "start", "end")}
+        return {name: arrays.get(name, []) for name in Site._fields[1:]}
 
     @property
-    def clarity(self) -> Clarity:
-        return Clarity(float(self.signal), float(self.noise))
+    def snr(self) -> SignalToNoise:
+        return SignalToNoise(float(self.signal), float(self.noise))
 
     @property
-    def favour(self) -> Floats:
-        return FAVOUR * np.log(self.shares)
+    def log_prior(self) -> Floats:
+        return self.settings.prior_weight * np.log(self.shares)
 
     @property
-    def hedges(self) -> Floats:
-        return hedges(len(self.shares), DOUBT * (2 - float(self.trust)) ** 0.5)
+    def perturbations(self) -> Floats:
+        """`ensemble phases` shifts that make each phase's score too high in half of them, and too low in the rest.
 
-    def score(self, vectors: Floats) -> Floats:
-        """`frames phases` scores, which average zero over an operation whose phases are equally long."""
-        return (vectors @ self.weights - self.centre @ self.weights + self.bias).astype(float)
+        An error that lasts a whole recording does not average out, so one decoding is far too sure of its
+        boundaries. The mean belief over these shifts is not.
+        """
+        count, size = self.settings.ensemble, self.settings.score_error * (2 - float(self.trust)) ** 0.5
+        return size * linalg.hadamard(count)[:, 1 + np.arange(len(self.shares)) % (count - 1)]
 
-    def chain(self, cut: float, seconds: float | None = None) -> Chain:
+    def hmm(self, cut: float, seconds: float | None = None) -> HMM:
         """The phases of an operation of this length, or else of the usual one."""
         length = float(self.seconds) if seconds is None else seconds
-        return Chain(Order(self.start, self.moves, self.end), self.shares.astype(float) * length, cut)
+        return HMM(Order(self.start, self.moves, self.end), self.shares.astype(float) * length, cut, self.settings)

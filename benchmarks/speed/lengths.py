@@ -21,7 +21,7 @@ from transformers import SiglipConfig, SiglipImageProcessorPil, SiglipModel
 
 from alf_surg import Segment, Timeline, fit
 from alf_surg.backbones.untrained import save_untrained
-from alf_surg.models.quiet import quietly
+from alf_surg.pretrained import quietly
 from alf_surg.video.scene import PHASES, Scene
 from alf_surg.video.write import write_video
 

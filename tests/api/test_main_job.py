@@ -44,7 +44,7 @@ def test_python_and_the_command_line_give_one_timeline(cli, sample, tiny_backbon
         (segment.start, segment.end, segment.phase, segment.confidence) for segment in timeline.segments
     ]
     assert score(timeline, sample.truth).f1 > 95 and timeline.end == 140
-    assert all(len(segment.atoms) == 2 for segment in timeline)
+    assert not any(segment.atoms for segment in timeline)
     assert (tmp_path / "results/operation4.html").exists()
 
 
@@ -52,23 +52,32 @@ def test_the_seed_decides_the_adapter_and_leaves_the_callers_randomness(quick_fi
     before = torch.get_rng_state()
     first, again, other = (quick_fit(sample.labels, method="paper", seed=seed) for seed in (0, 0, 1))
     torch.testing.assert_close(first.state_dict(), again.state_dict(), atol=0, rtol=0)
-    assert not torch.equal(first.fusion.value.weight, other.fusion.value.weight)
+    assert not torch.equal(first.scorer.fusion.value.weight, other.scorer.fusion.value.weight)
     assert torch.equal(before, torch.get_rng_state())
-    assert score(recognize(first, sample.unseen), sample.truth).f1 > 85
+    assert score(timeline := recognize(first, sample.unseen), sample.truth).f1 > 85
+    assert all(len(segment.atoms) == 2 for segment in timeline)
 
 
 def test_an_adapter_holds_no_name_path_or_frame(adapter, sample, tiny_backbone):
-    from alf_surg import Embedder
+    from alf_surg.api.adapter import embedder_for
+    from alf_surg.functional import unit
     from alf_surg.video.find import find_recordings
 
     stored = b"".join(path.read_bytes() for path in adapter.iterdir())
     assert not any(str(text).encode() in stored for text in ("operation1", sample.videos, tiny_backbone))
-    frames = torch.cat(
-        [Embedder(tiny_backbone).embed(one, range(128)).vectors for one in find_recordings(sample.videos)]
-    )
-    tensors = AlfSurgForPhaseRecognition.from_pretrained(adapter).state_dict().values()
-    rows = torch.cat([one.reshape(-1, frames.shape[1]) for one in tensors if one.shape[-1:] == frames.shape[1:]])
-    assert torch.cdist(rows.double(), frames.double()).min() > 1e-3
+    model, recordings = AlfSurgForPhaseRecognition.from_pretrained(adapter), find_recordings(sample.videos)
+    frames = torch.cat([embedder_for(model).embed(one, range(128)).vectors for one in recordings])
+    tensors = model.state_dict().values()
+    rows = [one.movedim(axis, -1) for one in tensors for axis in range(one.ndim) if one.shape[axis] == frames.shape[1]]
+    rows = torch.cat([one.reshape(-1, frames.shape[1]) for one in rows])
+
+    def likeness(kept):
+        """How near a row comes to a frame at any scale, with or without the frames' mean."""
+        pairs = ((kept, frames - frames.mean(0)), (kept - frames.mean(0), frames - frames.mean(0)))
+        return max((unit(a.double()) @ unit(b.double()).T).max() for a, b in pairs)
+
+    noisy_copy = 3 * (frames[:1] - frames.mean(0)) * (1 + 0.005 * torch.randn(frames.shape[1]))
+    assert likeness(rows) < 0.9999 < likeness(noisy_copy)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +110,7 @@ def test_a_small_overrun_is_trimmed_and_an_unshown_phase_left_out(quick_fit, sam
 
 
 def test_only_some_unlabelled_recordings_are_embedded(quick_fit, tmp_path, monkeypatch):
-    monkeypatch.setattr("alf_surg.api.teaching.MAX_UNLABELLED", 1)
+    monkeypatch.setattr("alf_surg.api.inputs.MAX_UNLABELLED", 1)
     monkeypatch.setenv("ALF_SURG_CACHE", str(tmp_path / "cache"))
     (tmp_path / "l.csv").write_text("video,start,end,phase\noperation1,0,9,A\noperation1,30,39,B")
     tasks = set()
@@ -126,8 +135,14 @@ def test_learning_keeps_to_one_core_and_gives_the_others_back(quick_fit, sample)
         return torch.get_num_threads(), max(blas, default=1)
 
     before, during = threads(), {}
-    quick_fit(sample.labels, steps=1, progress=lambda task, *_: during.setdefault(task, threads()))
-    assert during["Training"] == during["Spreading the labels"] == (1, 1) and threads() == before
+    quick_fit(
+        sample.labels,
+        method="paper",
+        decoder=True,
+        steps=1,
+        progress=lambda task, *_: during.setdefault(task, threads()),
+    )
+    assert during["Training"] == during["Self-training"] == (1, 1) and threads() == before
 
 
 def test_the_wrong_backbone_is_refused(adapter, sample, tiny_backbone, tmp_path):

@@ -9,8 +9,9 @@ from importlib import metadata
 from pathlib import Path
 
 import pytest
+import torch
 
-from alf_surg import AlfSurgForPhaseRecognition, predict, recognize, score
+from alf_surg import AlfSurgForPhaseRecognition, fit, predict, recognize, score
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "train_fewshot.py"
 FILLING = Path(__file__).with_name("filling_disk.py")
@@ -38,8 +39,15 @@ def test_the_process_prints_everything_and_keeps_its_exit_status(tmp_path):
 
 
 def test_two_processes_fit_one_adapter(sample, tiny_backbone, tmp_path):
-    assert "in 2 process" in launch(EXAMPLE, "--backbone", tiny_backbone, "--out", tmp_path)
-    assert score(recognize(tmp_path, sample.unseen), sample.truth).f1 > 95
+    assert "in 2 process" in launch(EXAMPLE, "--backbone", tiny_backbone, "--method", "paper", "--out", tmp_path)
+    options = {"procedure": sample.procedure, "backbone": tiny_backbone, "method": "paper", "estimate": False}
+    untrained, alone = (fit(sample.videos, sample.labels, steps=steps, **options) for steps in (0, None))
+    shared = AlfSurgForPhaseRecognition.from_pretrained(tmp_path)
+    moved, moved_alone = (
+        one.scorer.fusion.value.weight - untrained.scorer.fusion.value.weight for one in (shared, alone)
+    )
+    assert 0.3 < torch.cosine_similarity(moved.flatten(), moved_alone.flatten(), 0) < 0.9999  # other episodes, one aim
+    assert score(recognize(shared, sample.unseen), sample.truth).f1 > 85
 
 
 def test_two_processes_predict_what_one_does(adapter, sample, tmp_path):
@@ -54,7 +62,7 @@ import os, signal, sys
 from alf_surg import fit
 
 def die(task, done, total):
-    if task == "Training" and done == 20:
+    if task == "Self-training":
         os.kill(os.getpid(), signal.SIGKILL)
 
 videos, labels, procedure, backbone, out = sys.argv[1:]

@@ -1,27 +1,46 @@
 """Files as each version of each format stored them, from synthetic data. They are never made again."""
 
+import json
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
+from safetensors.torch import load_file
+from transformers import AutoModel
 
 from alf_surg import AlfSurgForPhaseRecognition, Procedure, Segment, read_labels
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.functional import unit
-from alf_surg.inference.recognise import recognise
 
 HERE = Path(__file__).parent
+PREDICTED = [json.loads(line) for line in (HERE / "predictions-1.jsonl").read_text().splitlines()]
+"""What the first release made of `synthetic` recordings."""
 
 
-def test_adapter_1():
-    model = AlfSurgForPhaseRecognition.from_pretrained(HERE / "adapter-1")
-    logits = torch.tensor([[17.460, 1.824, -9.698], [-6.303, 8.277, 5.585], [-0.343, 1.106, 11.409]])
-    torch.testing.assert_close(model(torch.eye(8)[:3, None].expand(3, 8, 8)).logits, logits, atol=2e-3, rtol=0)
-    assert (model.config.site, model.config.shots) == ("synthetic", [4, 4, 4])
+def synthetic(seconds, noise):
+    truth = np.repeat([0, 1, 2], seconds)
+    vectors = np.eye(8)[truth] + noise * np.random.default_rng(0).normal(size=(len(truth), 8))
+    times = np.arange(float(len(truth)))
+    return Embeddings(times, unit(torch.tensor(vectors).float()), times < 0, float(len(truth)))
 
-    times, noise = np.arange(90.0), torch.randn(90, 8, generator=torch.Generator().manual_seed(0))
-    frames = Embeddings(times, unit(torch.eye(8)[:3].repeat_interleave(30, 0) + 0.1 * noise), times < 0, 90.0)
-    assert [(row.start, row.phase) for row in recognise(model, frames)] == [(0, "Open"), (30, "Cut"), (60, "Rinse")]
+
+@pytest.mark.parametrize("name", ["adapter-1", "adapter-1-paper"])
+def test_adapter_1_keeps_every_tensor_and_predicts_as_it_did(name, tmp_path):
+    AlfSurgForPhaseRecognition.from_pretrained(HERE / name).save_pretrained(tmp_path)
+    for model in map(AutoModel.from_pretrained, (HERE / name, tmp_path)):
+        assert (model.config.site, model.config.shots, model.config.pin.revision) == (
+            "synthetic",
+            [4, 4, 4],
+            "sha256:0",
+        )
+        for stored in load_file(HERE / name / "model.safetensors").values():
+            assert any(torch.equal(stored, tensor) for tensor in model.state_dict().values())
+        for case in (case for case in PREDICTED if case["adapter"] == name):
+            timeline = model.decode(synthetic(case["seconds"], case["noise"]), online=case["online"])
+            expected = [(start, phase, pytest.approx(sure, abs=0.01)) for start, phase, sure in case["segments"]]
+            assert [(row.start, row.phase, row.confidence) for row in timeline] == expected
+            assert timeline.unfamiliar == case["unfamiliar"]
 
 
 def test_procedure_1():

@@ -3,7 +3,7 @@ import pytest
 import torch
 from transformers import Dinov2Config, Dinov2Model
 
-from alf_surg.models.quiet import quietly
+from alf_surg.pretrained import quietly
 from alf_surg.video.write import write_video
 from tests.hub.server import hub  # noqa: F401
 

@@ -22,17 +22,21 @@ def test_the_stored_example_is_current(config):
 def test_the_metadata_holds_backbone_and_scores(config):
     estimate = {"accuracy": 81.26, "f1": 70.04, "phase_f1": [65.0, None, *[71.0] * 5], "recordings": 3}
     card = ModelCard(render_card(config | {"estimate": estimate}, "org/site"))
-    assert (card.data.base_model, card.data.license) == (config["backbone_id"], "apache-2.0")
+    assert (card.data.base_model, card.data.license) == (config["feature_spec"]["backbone"], "apache-2.0")
     assert {result.metric_type: result.metric_value for result in card.data.eval_results} == {
         "accuracy": 81.3,
         "f1": 70,
     }
-    assert all(words in card.text for words in (config["backbone_revision"], '("org/site")', "| Preparation | 65.0 |"))
+    assert all(
+        words in card.text for words in (config["feature_spec"]["revision"], '("org/site")', "| Preparation | 65.0 |")
+    )
     assert ModelCard(render_card(config)).data.eval_results is None
 
 
 def test_a_non_commercial_backbone_makes_a_non_commercial_adapter(config):
-    card = ModelCard(render_card(config | {"backbone_id": "hecvl", "backbone_license": "cc-by-nc-sa-4.0"}))
+    card = ModelCard(
+        render_card(config | {"feature_spec": {"backbone": "hecvl", "revision": "0", "license": "cc-by-nc-sa-4.0"}})
+    )
     assert (card.data.base_model, card.data.license) == (None, "cc-by-nc-sa-4.0")
     assert "Non-commercial use only" in card.text
     assert "Non-commercial" not in render_card(config)

@@ -56,6 +56,6 @@ def test_a_packed_backbone_fits_and_predicts_without_asking_the_hub(hub, tiny_ba
     shell(unpack)
     ours = fit_here()
 
-    assert (ours.config.backbone_id, ours.config.backbone_revision) == (DEFAULT_BACKBONE, commit)
+    assert (ours.config.pin.id, ours.config.pin.revision) == (DEFAULT_BACKBONE, commit)
     assert recognize(theirs, sample.unseen) == recognize(ours, sample.unseen) == expected
     assert not hub.requests

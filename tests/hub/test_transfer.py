@@ -140,7 +140,7 @@ def test_listing_crosses_pages_and_filters(hub, stand_in):
     for number in range(4):
         hub.add(f"org/chole-{number}", stand_in(estimate=ESTIMATE if number else None))
     hub.add("org/bypass", stand_in(procedure=Procedure.load("gastric-bypass").to_dict()))
-    hub.add("org/hecvl", stand_in(backbone_id="hecvl"), private=True)
+    hub.add("org/hecvl", stand_in(feature_spec={"backbone": "hecvl", "revision": "0"}), private=True)
 
     assert len(list_adapters()) == 6
     assert len(list_adapters(token=False)) == 5

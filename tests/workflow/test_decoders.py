@@ -8,19 +8,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alf_surg import Procedure
-from alf_surg.workflow import Chain, forward_backward, phase_order
-from alf_surg.workflow.chain import PACE_SHARES, PACES, STAGES
-from alf_surg.workflow.decoders import by_phase, forward_step, likelihood
+from alf_surg.workflow import HMMSettings, phase_order
+from alf_surg.workflow.hmm import HMM, by_phase, forward_backward, forward_step, likelihood
 
+SETTINGS = HMMSettings()
+STAGES = 2 * len(SETTINGS.paces)
 ORDER = phase_order(Procedure.parse({"ordered": True, "phases": [{"name": "A", "optional": True}, {"name": "B"}]}, ""))
 
 
-def enumerated(evidence, chain, end):
+def enumerated(evidence, hmm, end):
     """Each step's belief in each phase, and the log of the sum over all paths."""
     paths = np.array(list(product(range(2 * STAGES), repeat=len(evidence))))
     shown = evidence[np.arange(len(evidence)), paths // STAGES].sum(1)
-    moved = chain.step(4.0)[paths[:, :-1], paths[:, 1:]].prod(1)
-    weights = chain.start()[paths[:, 0]] * moved * np.exp(shown) * end[paths[:, -1]]
+    moved = hmm.transitions(4.0)[paths[:, :-1], paths[:, 1:]].prod(1)
+    weights = hmm.start()[paths[:, 0]] * moved * np.exp(shown) * end[paths[:, -1]]
     beliefs = np.array([np.bincount(states // STAGES, weights) for states in paths.T])
     return beliefs / weights.sum(), np.log(weights.sum())
 
@@ -29,29 +30,29 @@ def enumerated(evidence, chain, end):
 @given(st.integers(0, 1000), st.integers(1, 4), st.sampled_from([0.01, 0.5, 1.0]))
 def test_both_decoders_match_enumeration(seed, steps, cut):
     generator = np.random.default_rng(seed)
-    chain, evidence = Chain(ORDER, generator.uniform(4, 40, 2), cut), generator.normal(0, 3, (steps, 2))
-    beliefs, total = enumerated(evidence, chain, chain.end())
-    found = forward_backward(evidence[:, None], chain, 4.0)
-    np.testing.assert_allclose(found.beliefs[:, 0], beliefs, atol=1e-5)
-    assert found.log_likelihood[0] == pytest.approx(total)
+    hmm, evidence = HMM(ORDER, generator.uniform(4, 40, 2), cut), generator.normal(0, 3, (steps, 2))
+    beliefs, total = enumerated(evidence, hmm, hmm.end())
+    found = forward_backward(evidence[:, None], hmm, 4.0)
+    np.testing.assert_allclose(found[0][:, 0], beliefs, atol=1e-5)
+    assert found[1][0] == pytest.approx(total)
 
-    predicted = chain.start()
+    predicted = hmm.start()
     for step in range(steps):
         states, _ = forward_step(predicted, likelihood(evidence[step]))
-        past_alone = enumerated(evidence[: step + 1], chain, np.ones(2 * STAGES))[0][-1]
-        np.testing.assert_allclose(by_phase(states), past_alone, atol=1e-9)
-        predicted = states @ chain.step(4.0)
+        past_alone = enumerated(evidence[: step + 1], hmm, np.ones(2 * STAGES))[0][-1]
+        np.testing.assert_allclose(by_phase(states, 2), past_alone, atol=1e-9)
+        predicted = states @ hmm.transitions(4.0)
 
 
 @pytest.mark.parametrize("step", [0.2, 1.0, 4.0])
 def test_a_phase_lasts_as_long_at_any_rate(step):
-    chain = Chain(ORDER, np.array([300.0, 100.0]), cut=0)
-    within, entering = chain.step(step)[:STAGES, :STAGES], chain.start()[:STAGES]
+    hmm = HMM(ORDER, np.array([300.0, 100.0]), cut=0)
+    within, entering = hmm.transitions(step)[:STAGES, :STAGES], hmm.start()[:STAGES]
     steps = entering / entering.sum() @ np.linalg.solve(np.eye(STAGES) - within, np.ones(STAGES))
-    assert steps * step == pytest.approx(300 * PACES @ PACE_SHARES, rel=0.02)
+    assert steps * step == pytest.approx(300 * np.dot(SETTINGS.paces, SETTINGS.pace_shares), rel=0.02)
 
 
 def test_hours_of_contrary_evidence_stay_finite():
     evidence = np.tile([[[0.0, -500.0]], [[-500.0, 0.0]]], (5000, 1, 1))
-    beliefs, total = forward_backward(evidence, Chain(ORDER, np.array([300.0, 300.0]), cut=0), 4.0)
+    beliefs, total = forward_backward(evidence, HMM(ORDER, np.array([300.0, 300.0]), cut=0), 4.0)
     assert np.isfinite(beliefs).all() and np.isfinite(total).all()

@@ -1,7 +1,9 @@
 """What users bring, as synthetic embeddings: a direction a phase, an offset an operation, drift and flicker."""
 
+import copy
 import tracemalloc
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,15 +12,13 @@ from scipy.ndimage import gaussian_filter1d
 
 from alf_surg import AlfSurgConfig, Procedure, Segment, Timeline
 from alf_surg.core.timeline import runs
-from alf_surg.data.operations import Operation
 from alf_surg.embedding.embeddings import Embeddings
-from alf_surg.inference.recognise import decide
-from alf_surg.inference.refine import refine
-from alf_surg.inference.stream import Stream
 from alf_surg.metrics.frames import accuracy, macro_f1
-from alf_surg.training.estimate import estimate_scores, learner
-from alf_surg.training.fewshot import extend_adapter, train_adapter
-from alf_surg.training.loop import Recipe
+from alf_surg.model.estimate import estimate_scores
+from alf_surg.model.fitting import fit_model, new_model
+from alf_surg.model.sampling import refine
+from alf_surg.model.stream import Stream
+from alf_surg.stages import FitOptions, Operation
 
 DIM, PROCEDURE = 48, Procedure.load("cholecystectomy")
 USUAL = [(0, 150), (1, 700), (2, 150), (3, 500), (4, 100), (5, 120), (6, 100)]
@@ -52,7 +52,14 @@ def config(method="workflow"):
 
 
 def fitted(operations, method="workflow"):
-    return train_adapter(config(method), operations, None, recipe=Recipe(steps=0, learning_rate=0))
+    return fit_model(new_model(config(method)), operations, FitOptions(steps=0))
+
+
+def decide(model, frames, **options):
+    found = model.decode(frames, **options)
+    return SimpleNamespace(
+        choice=found.probabilities.argmax(1), confidence=found.probabilities.max(1), unfamiliar=found.unfamiliar
+    )
 
 
 @pytest.fixture(scope="module")
@@ -140,9 +147,8 @@ def test_online_the_future_changes_nothing(method):
     assert accuracy(truth, first.choice) > 75
 
     stream = Stream(model)
-    stream.step(other.vectors[-1])
-    stream.reset()
-    assert [PROCEDURE.names.index(stream.step(vector).phase) for vector in frames.vectors] == first.choice.tolist()
+    live = [stream.step(frames.take(slice(row, row + 1))).phase for row in range(len(frames))]
+    assert list(map(PROCEDURE.names.index, live)) == first.choice.tolist()
 
 
 def test_errors_lie_where_confidence_is_low():
@@ -158,13 +164,11 @@ def test_errors_lie_where_confidence_is_low():
 def test_refining_finds_the_dense_boundaries_from_a_third_of_the_frames(model):
     frames, truth = operation([(phase, seconds + 1) for phase, seconds in USUAL], fps=1, noise=0.5)
 
-    def decide_at(times):
-        rows = times.astype(int)
-        return decide(model, Embeddings(times, frames.vectors[rows], frames.blank[rows], frames.duration))
-
-    times, decision = refine(frames.duration, 1, lambda times: times, decide_at)
-    assert len(times) < len(truth) / 3
-    assert [times[first] for first, _ in runs(decision.choice)] == [first for first, _ in runs(truth)]
+    finer = copy.deepcopy(model)
+    finer.config.fps = 1
+    seen, timeline = refine(finer, frames.duration, lambda times: frames.take(times.astype(int)))
+    assert len(seen) < len(truth) / 3
+    assert [row.start for row in timeline] == [first for first, _ in runs(truth)]
 
 
 def test_shots_at_a_finer_rate_do_not_make_single_frames_look_strange():
@@ -184,14 +188,14 @@ def test_memory_grows_in_step_with_length(model):
 
 
 def test_another_sites_adapter_supplies_the_phases_that_have_no_label(model):
-    extended, (frames, truth) = extend_adapter(model, [labelled(7, phases=[1])]), operation()
+    extended, (frames, truth) = fit_model(model, [labelled(7, phases=[1])]), operation()
     assert extended.config.operations == [3, 4, 3, 3, 3, 3, 3] and model.config.operations == [3] * 7
     assert macro_f1(truth, decide(extended, frames).choice) > 90
 
 
 def test_the_estimate_needs_phases_in_two_recordings_and_never_trusts_a_guess():
     def estimate(operations):
-        return estimate_scores(operations, PROCEDURE, learner(config(), None))
+        return estimate_scores(new_model(config()), operations)
 
     def guessed(one):
         return Operation(
@@ -211,5 +215,5 @@ def test_the_estimate_names_a_phase_whose_labels_are_wrong():
         rows = sorted([*operations[index].labels, Segment(start, start + 32, "ClippingCutting")], key=lambda r: r.start)
         operations[index] = Operation(operations[index].embeddings, Timeline(f"op{index}", tuple(rows)))
     settings = config()
-    settings.estimate = estimate_scores(operations, PROCEDURE, learner(settings, None))
+    settings.estimate = estimate_scores(new_model(config()), operations)
     assert "ClippingCutting" in settings.outlook and "GallbladderPackaging" not in settings.outlook

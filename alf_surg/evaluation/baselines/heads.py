@@ -10,7 +10,7 @@ from jaxtyping import Float, Int
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, one_hot
 
-from alf_surg.data.shots import frames_on_screen
+from alf_surg.core.timeline import on_screen
 from alf_surg.evaluation.task import Frame, Predictor, Task
 
 CLIP_SCALE = 100.0
@@ -78,5 +78,5 @@ def descend(
 
 def _embedded(frames: list[Frame], task: Task) -> Examples:
     videos = {name: task.embed(task.recordings[name]) for name in {frame.video for frame in frames}}
-    rows = [videos[name].vectors[frames_on_screen(videos[name].times, np.array(time))] for name, time, _ in frames]
+    rows = [videos[name].vectors[on_screen(videos[name].times, np.array(time))] for name, time, _ in frames]
     return Examples(torch.stack(rows), torch.tensor([frame.phase for frame in frames]))

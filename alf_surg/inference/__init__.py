@@ -1,1 +1,0 @@
-"""From embeddings to timelines: offline, refined, live, and what to label next."""

@@ -1,0 +1,129 @@
+"""From a recording's scores to its `Timeline`, around a person's labels and the time that is not surgery."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+
+from alf_surg.core.arrays import Flags, Floats, Indices
+from alf_surg.core.timeline import (
+    MOMENT_SECONDS,
+    NOT_SURGERY,
+    UNLABELLED,
+    Exclusion,
+    Segment,
+    Timeline,
+    bounds,
+    on_screen,
+    runs,
+)
+from alf_surg.embedding.embeddings import Embeddings
+from alf_surg.embedding.threads import on_one_core
+from alf_surg.model.exclusion import excluded_time, is_excluded, without
+from alf_surg.model.stream import Stream
+
+if TYPE_CHECKING:
+    from alf_surg.model.modeling import AlfSurgForPhaseRecognition
+
+DRAWS = 100
+EXPLAINING_CHUNKS = 16
+"""How many chunks, evenly spread, speak for a long segment."""
+
+
+@on_one_core()
+def decode(
+    model: "AlfSurgForPhaseRecognition",
+    frames: Embeddings,
+    scores: Floats,
+    labels: Timeline | None = None,
+    *,
+    online: bool = False,
+) -> Timeline:
+    """Time is cut at every frame and at every edge of a label or an exclusion, and each piece gets one phase."""
+    config, labels, light = model.config, labels or Timeline("", ()), replace(frames, patches=None)
+    if online:
+        streamed, found = Stream(model).run(scores, light)
+        light = replace(light, excluded=found)
+    excluded = excluded_time(light, labels, config.ignored_exclusions)
+    cuts = np.append(bounds(labels), bounds(excluded))
+    times = np.union1d(np.append(0.0, frames.times[1:]), cuts[cuts < frames.duration - 1e-6])
+    rows, kept = on_screen(frames.times, times), ~is_excluded(times, excluded)
+    edges, fixed = np.append(times, frames.duration), labels.indices_at(times, config.phases)
+    result = Timeline(labels.video, (), config.phases, online=online, unfamiliar=True, excluded=excluded)
+    if not kept.any():
+        return result
+
+    if online:
+        posterior = streamed._replace(probabilities=streamed.probabilities[rows[kept]])
+    else:
+        pieces = without(replace(light.take(rows), times=times), excluded)
+        posterior = model.decoder(scores[rows[kept]], pieces, fixed[kept])
+    # An excluded piece takes the probabilities of the last one before it, and keeps them if it is a brief interruption.
+    before = np.maximum(np.cumsum(kept) - 1, 0)
+    believed = np.asarray(posterior.probabilities)[before]
+    probabilities = np.where(fixed[:, None] == UNLABELLED, believed, np.eye(len(config.phases))[fixed])
+    choice, confidence = probabilities.argmax(1), probabilities.max(1)
+    longest = min(config.interruption_seconds, float(np.diff(edges) @ kept) / 10)
+    choice[_in_no_phase(choice, edges, excluded, longest)] = UNLABELLED
+
+    personal = Timeline("", tuple(row for row in labels if row.duration > MOMENT_SECONDS + 1e-6))
+    is_personal = personal.indices_at(times, config.phases) != UNLABELLED
+    doubted = np.where(confidence < config.doubtful_below, choice, UNLABELLED)
+    sampled = (choice != UNLABELLED) & np.append(True, np.diff(rows) > 0)
+
+    def segments(groups: Indices) -> Iterator[Segment]:
+        sure = np.append(0, np.cumsum(np.diff(edges) * confidence))
+        for first, past in (run for run in runs(groups) if groups[run[0]] >= 0):
+            start, end = edges[[first, past]].tolist()
+            mean = None if is_personal[first] else round(float(sure[past] - sure[first]) / max(end - start, 1e-9), 3)
+            yield Segment(start, end, config.phases[choice[first]], mean)
+
+    seconds = np.diff(edges) * (choice != UNLABELLED)
+    paths = _shared_draws(believed) if posterior.paths is None else (path[before] for path in posterior.paths)
+    held = (np.where(fixed == UNLABELLED, path, fixed) for path in paths)
+    return replace(
+        result,
+        segments=tuple(segments(2 * choice + is_personal)),
+        detail=tuple(segments(np.where(choice == UNLABELLED, UNLABELLED, np.arange(len(choice))))),
+        doubtful=tuple(segments(doubted)),
+        unfamiliar=posterior.unfamiliar,
+        times=frames.times[rows[sampled]],
+        probabilities=probabilities[sampled],
+        sampled_durations=np.array([np.bincount(path, seconds, len(config.phases)) for path in held]),
+    )
+
+
+@on_one_core()
+def explained(model: "AlfSurgForPhaseRecognition", frames: Embeddings, timeline: Timeline) -> Timeline:
+    """If texts had a part in the scores: the segments with their phases' atomic actions and matches, best first."""
+    if not (texts := getattr(model.scorer, "texts", ())) or not timeline.segments:
+        return timeline
+    counts = [min(EXPLAINING_CHUNKS, 1 + int(row.duration * model.config.fps / model.window)) for row in timeline]
+    times = [row.start + (np.arange(n) + 0.5) * row.duration / n for row, n in zip(timeline, counts, strict=True)]
+    outputs = model.outputs(frames, np.concatenate(times), online=timeline.online)
+    matches = torch.cat([output["matches"].float().cpu() for output in outputs]).split(counts)
+
+    def with_atoms(segment: Segment, own: torch.Tensor) -> Segment:
+        index = timeline.phases.index(segment.phase)
+        atoms = zip(texts[index], own[:, index].mean(0).tolist(), strict=False)  # drops the padding
+        return replace(segment, atoms=tuple((text, round(s, 3)) for text, s in sorted(atoms, key=lambda a: -a[1])))
+
+    return replace(timeline, segments=tuple(map(with_atoms, timeline, matches)))
+
+
+def _in_no_phase(choice: Indices, edges: Floats, excluded: Sequence[Exclusion], longest: float) -> Flags:
+    """All excluded time, but for brief interruptions that nobody labelled and that have one phase on both sides."""
+    outside = is_excluded(edges[:-1], excluded)
+    for first, past in runs(outside):
+        inside_a_phase = first > 0 and past < len(choice) and choice[first - 1] == choice[past]
+        if inside_a_phase and edges[past] - edges[first] <= longest:
+            outside[first:past] = False
+    return outside | is_excluded(edges[:-1], [stretch for stretch in excluded if stretch.reason == NOT_SURGERY])
+
+
+def _shared_draws(probabilities: Floats) -> Iterator[Indices]:
+    """For a decoder that draws no timelines: each draw takes one quantile in all frames, so errors do not cancel."""
+    cumulative = np.cumsum(probabilities, 1)[:, :-1].astype(np.float32)
+    return ((cumulative < quantile).sum(1) for quantile in (np.arange(DRAWS) + 0.5) / DRAWS)

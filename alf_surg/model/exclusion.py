@@ -1,0 +1,78 @@
+"""Time that is not surgery is cut out before anything is learnt or decoded, so that it moves no other boundary."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from alf_surg.core.arrays import Flags, Floats
+from alf_surg.core.timeline import MOMENT_SECONDS, NOT_SURGERY, UNLABELLED, Exclusion, Timeline, bounds, on_screen
+from alf_surg.embedding.embeddings import Embeddings
+from alf_surg.stages import Operation
+from alf_surg.video.exclusions import PICTURE_REASONS, overlaid
+
+LOOKS_ALIKE = "like time that is not surgery"
+"""The reason around a single moment that a person called not surgery."""
+
+
+def excluded_time(frames: Embeddings, labels: Timeline, ignored: Iterable[str]) -> tuple[Exclusion, ...]:
+    """What the recording shows and a person says is not surgery, but for what a person says is."""
+    found = [stretch for stretch in frames.excluded if stretch.reason not in ignored]
+    said = [stretch for stretch in labels.excluded if stretch.reason == NOT_SURGERY]
+    alike = [_around(moment, frames, labels) for moment in said if moment.duration <= MOMENT_SECONDS + 1e-6]
+    return overlaid([*alike, *found, *(Exclusion(row.start, row.end, "") for row in labels), *said])
+
+
+def is_excluded(times: Floats, excluded: Sequence[Exclusion]) -> Flags:
+    return np.searchsorted(bounds(excluded), times + 1e-6, side="right") % 2 == 1
+
+
+def surgical_time(times: Floats, excluded: Sequence[Exclusion]) -> NDArray[np.float64]:
+    """The times on a clock that stands still during the excluded stretches."""
+    if not excluded:
+        return np.asarray(times, float)
+    lost = np.cumsum([[0, stretch.duration] for stretch in excluded])
+    return (times - np.interp(times, bounds(excluded), lost)).round(6)
+
+
+def without(frames: Embeddings, excluded: Sequence[Exclusion]) -> Embeddings:
+    """The recording as it would be had the excluded stretches never been recorded."""
+    if not excluded:
+        return replace(frames, excluded=())
+    kept = frames.take(np.flatnonzero(~is_excluded(frames.times, excluded)))
+    duration = float(surgical_time(np.array(frames.duration), excluded))
+    return replace(kept, times=surgical_time(kept.times, excluded), duration=duration, excluded=())
+
+
+def surgery_alone(operation: Operation, ignored: Iterable[str]) -> Operation:
+    """An operation to learn from. Excluded time teaches nothing, even where a label runs over it."""
+    frames, labels = operation
+    excluded = excluded_time(frames, replace(labels, segments=()), ignored)
+    spans = surgical_time(bounds(labels), excluded).reshape(-1, 2).tolist()
+    rows = (replace(row, start=start, end=end) for row, (start, end) in zip(labels, spans, strict=True) if end > start)
+    return Operation(without(frames, excluded), Timeline(labels.video, tuple(rows)))
+
+
+def taught_reasons(operations: Sequence[Operation], phases: Sequence[str]) -> set[str]:
+    """The kinds of picture that most of some phase's labels show, so that they mean something at this site."""
+    labels = np.concatenate([operation.frame_labels(phases) for operation in operations])
+
+    def is_taught(reason: str) -> bool:
+        stretches = ((frames.times, [e for e in frames.excluded if e.reason == reason]) for frames, _ in operations)
+        shown = np.concatenate([is_excluded(*pair) for pair in stretches])
+        return any(shown[labels == phase].mean() > 0.5 for phase in set(labels.tolist()) - {UNLABELLED})
+
+    return set(filter(is_taught, PICTURE_REASONS))
+
+
+def _around(moment: Exclusion, frames: Embeddings, labels: Timeline) -> Exclusion:
+    """The stretch around a moment that looks more like it than like the rest of the recording, up to any label."""
+    vectors, at = frames.vectors.numpy(), int(on_screen(frames.times, np.array(moment.start)))
+    apart = vectors[at] - np.median(vectors, 0)
+    gain = (vectors - vectors[at] + apart / 2) @ apart
+    first = at - int(np.cumsum(gain[at::-1]).argmax())
+    past = at + 1 + int(np.cumsum(gain[at:]).argmax())
+    start = max([frames.times[first], *(row.end for row in labels if row.end <= moment.start)])
+    end = min([np.append(frames.times, frames.duration)[past], *(r.start for r in labels if r.start >= moment.end)])
+    return Exclusion(float(start), float(end), LOOKS_ALIKE)

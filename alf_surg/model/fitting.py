@@ -1,0 +1,44 @@
+"""Fitting an adapter on embedded operations, by whichever method its config names."""
+
+import copy
+from collections.abc import Sequence
+
+import torch
+
+from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.timeline import UNLABELLED
+from alf_surg.embedding.threads import on_one_core
+from alf_surg.model.configuration import AlfSurgConfig
+from alf_surg.model.exclusion import surgery_alone, taught_reasons
+from alf_surg.model.modeling import AlfSurgForPhaseRecognition
+from alf_surg.stages import FitOptions, Operation
+
+
+def new_model(config: AlfSurgConfig, seed: int = 0) -> AlfSurgForPhaseRecognition:
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        return AlfSurgForPhaseRecognition(config)
+
+
+@on_one_core()
+def fit_model(
+    start: AlfSurgForPhaseRecognition, operations: Sequence[Operation], options: FitOptions = FitOptions()
+) -> AlfSurgForPhaseRecognition:
+    """A fitted copy of a new model, or a copy of a fitted one that has learnt these operations too."""
+    model = copy.deepcopy(start)
+    config = model.config
+    config.ignored_exclusions = sorted({*config.ignored_exclusions, *taught_reasons(operations, config.phases)})
+    operations = [surgery_alone(operation, config.ignored_exclusions) for operation in operations]
+    operations = [operation for operation in operations if len(operation.embeddings)]
+
+    shots, recordings = config.shots or [0] * len(config.phases), config.operations or [0] * len(config.phases)
+    for operation in operations:
+        for index in set(operation.frame_labels(config.phases).tolist()) - {UNLABELLED}:
+            lengths = [len(row.times(config.fps)) for row in operation.labels if row.phase == config.phases[index]]
+            shots[index] += sum(max(1, round(length / config.chunk_frames)) for length in lengths)
+            recordings[index] += 1
+    if unseen := [phase for phase, count in zip(config.phases, shots, strict=True) if not count]:
+        raise AlfSurgError(f"The labels of {', '.join(unseen)} lie only in damage, or in time that is not surgery.")
+    config.shots, config.operations = shots, recordings
+    config.get_method().fit(model, operations, options)
+    return model.eval()

@@ -1,0 +1,71 @@
+"""Adapters of earlier formats, brought to the current one."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from alf_surg.video.exclusions import PICTURE_REASONS
+
+# Format 1 stored no settings. These are the numbers that it was decoded with, and must never change.
+_HMM_1 = {
+    **{"cell_seconds": 4, "min_cells": 120, "paces": [0.25, 1, 4], "pace_shares": [0.3, 0.55, 0.15]},
+    **{"drift_seconds": 60, "least_noise": 0.1, "worst_margin": 2, "seen_seconds": 120, "peak_seconds": 20},
+    **{"prior_weight": 0.3, "passes": 3, "whole_cut": 0.01, "excerpt_shrinkage": 2, "even_share": 0.2},
+    **{"full_share": 0.9, "length_weight": 4, "fit_seconds": 300, "ensemble": 16, "score_error": 0.28},
+    **{"ensemble_temper": 0.7, "out_of_place": 0.2, "late_start": 0.05, "online_shrinkage": 0.5, "online_gain": 2},
+    "distribution": {
+        **{"outlier": 6, "recording": 1.45, "glimpse": 2, "glimpse_seconds": 300, "stalled": 0.02},
+        **{"memory_seconds": 300, "stream_share": 0.75},
+    },
+}
+_MODULES_1: dict[str, dict[str, Any]] = {
+    "paper": {"scorer": {"type": "AtomicScorer"}, "decoder": {"type": "Decoder"}},
+    "workflow": {
+        "scorer": {"type": "RidgeScorer", "settings": {"rank": 128}},
+        "decoder": {"type": "HMMDecoder", "settings": _HMM_1},
+    },
+}
+_RIDGE_1 = {
+    **{"weights": "weight", "bias": "bias"},
+    **{"centre": "statistics.center", "means": "statistics.means", "factors": "statistics.factors"},
+}
+
+
+def migrate_config(stored: dict[str, Any]) -> dict[str, Any]:
+    if stored.get("format_version") != 1:
+        return stored
+    config = {key: value for key, value in stored.items() if not key.startswith("backbone_")}
+    return config | {
+        "format_version": 2,
+        "feature_spec": {
+            "backbone": stored["backbone_id"],
+            "revision": stored["backbone_revision"],
+            "license": stored["backbone_license"],
+        },
+        "modules": {"features": {"type": "Features"}, **_MODULES_1[stored["method"]]},
+        **{"doubtful_below": 0.8, "interruption_seconds": 60, "refinements": 4},
+        "weights_sha256": {"model.safetensors": stored["weights_sha256"]},
+    }
+
+
+def migrate_weights(stored: dict[str, Tensor], config: Any) -> dict[str, Tensor]:
+    """Format 1's tensors under today's names. `config` learns what only they tell."""
+    site = {name.removeprefix("workflow."): tensor for name, tensor in stored.items() if name.startswith("workflow.")}
+    alf_surg = {name: tensor for name, tensor in stored.items() if not name.startswith("workflow.")}
+    # What had no part in a timeline is kept, and nothing reads it: a loss's scale, or beside a ridge all of ALF-Surg.
+    unused = alf_surg if site else {"text_scale.log": alf_surg.pop("text_scale.log")}
+    shapes = {name: list(tensor.shape) for name, tensor in unused.items()}
+    config.modules = config.modules | {"unused": {"type": "Statistics", "shapes": shapes}}
+    kept = {f"unused.{name.replace('.', '/')}": tensor for name, tensor in unused.items()}
+    if not site:
+        return kept | {f"scorer.{name}": tensor for name, tensor in alf_surg.items()}
+    config.ignored_exclusions = list(PICTURE_REASONS) if site["shows_blank"] else []
+    phases = len(site["bias"])
+    return kept | {
+        **{f"scorer.{new}": site[old] for old, new in _RIDGE_1.items()},
+        **{f"decoder.statistics.{name}": tensor for name, tensor in site.items() if name not in _RIDGE_1},
+        "decoder.statistics.means": site["centre"] + site["means"],
+        "decoder.calibration.weight": torch.eye(phases),
+        "decoder.calibration.bias": torch.zeros(phases),
+    }

@@ -1,0 +1,133 @@
+"""One site's adapter: features, a scorer and a decoder."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float, Int
+from torch import Tensor, nn
+from transformers import AutoConfig, AutoModel, AutoModelForVideoClassification
+from transformers.utils import can_return_tuple
+
+from alf_surg.core.arrays import Floats
+from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.progress import Progress, silent
+from alf_surg.core.timeline import Timeline, on_screen
+from alf_surg.embedding.embeddings import Embeddings
+from alf_surg.embedding.threads import on_one_core
+from alf_surg.model.configuration import AlfSurgConfig
+from alf_surg.model.decoding import decode
+from alf_surg.model.modules import build
+from alf_surg.model.storage import AlfSurgPreTrainedModel
+from alf_surg.stages import Decoder, Features, Operation, PhaseRecognitionOutput, Scorer, Statistics
+
+BATCH_VALUES = 2**21
+"""Bounds a batch's tensors, which then stay in the processor's cache."""
+
+
+class AlfSurgForPhaseRecognition(AlfSurgPreTrainedModel):
+    """It reads frame embeddings; its config describes the backbone that makes them."""
+
+    main_input_name = "frames"
+    features: Features
+    scorer: Scorer
+    decoder: Decoder
+    backbone_weights: Statistics | None
+    """Those of the backbone's weights that were adapted to the site."""
+
+    def __init__(self, config: AlfSurgConfig) -> None:
+        super().__init__(config)
+        self.register_module("backbone_weights", None)
+        for path, description in sorted((config.get_method().modules | config.modules).items()):
+            parent, _, name = path.rpartition(".")
+            self.get_submodule(parent).register_module(name, build(description, config))
+        self.post_init()
+
+    @property
+    def matcher(self) -> nn.Module:
+        """The paper's matching module, whose gates can be swapped."""
+        return self.scorer.get_submodule("matcher")
+
+    def set_texts(self, classes: Float[Tensor, "phases dim"], atoms: Float[Tensor, "all_atoms dim"]) -> None:
+        """Give the paper's scorer its embedded texts. `atoms` lists every phase's atomic actions, phase after phase."""
+        self.scorer.set_texts(classes, atoms)  # type: ignore[operator]
+
+    @property
+    def window(self) -> int:
+        return getattr(self.scorer, "window", 1)
+
+    def require_fitted(self) -> None:
+        if not getattr(self.scorer, "fitted", True):
+            raise AlfSurgError("This adapter has not been fitted, so it cannot predict. Make one with `fit`.")
+
+    @can_return_tuple
+    def forward(
+        self,
+        frames: Float[Tensor, "batch frames dim"],
+        labels: Int[Tensor, " batch"] | None = None,
+        shots: Float[Tensor, "phases shots frames dim"] | None = None,
+        shot_mask: Tensor | None = None,
+        output_details: bool = False,
+        patches: Int[Tensor, "batch frames patches width"] | None = None,
+    ) -> PhaseRecognitionOutput:
+        """The logits that the decoder is given, for chunks of frame embeddings. `shots` make it an episode."""
+        if shots is None:
+            self.require_fitted()
+        episode = {} if shots is None else {"shots": shots, "shot_mask": shot_mask}
+        output = self.score_chunks(self._features(frames, patches), labels, **episode)
+        return output if output_details else PhaseRecognitionOutput(loss=output.loss, logits=output.logits)
+
+    def score_chunks(self, chunks: Tensor, labels: Tensor | None = None, **episode: Any) -> PhaseRecognitionOutput:
+        """A scorer that has a loss of its own takes `labels`. Any other's loss is the cross-entropy."""
+        if getattr(self.scorer, "has_loss", False):
+            return self.scorer(chunks, labels, **episode)
+        logits = self.scorer(chunks, **episode)
+        return PhaseRecognitionOutput(loss=None if labels is None else F.cross_entropy(logits, labels), logits=logits)
+
+    @torch.no_grad()
+    def extract(self, frames: Embeddings) -> Float[Tensor, "frames width"]:
+        """The features of a recording's frames."""
+        batches = torch.arange(len(frames)).split(256)
+        patches = frames.patches
+        return torch.cat([self._features(frames.vectors[b], None if patches is None else patches[b]) for b in batches])
+
+    @torch.no_grad()
+    def outputs(
+        self, frames: Embeddings, times: Floats | None = None, *, online: bool = False
+    ) -> Iterator[PhaseRecognitionOutput]:
+        """`forward`'s outputs, batch by batch, for chunks centred on the times or, `online`, ending at them."""
+        self.require_fitted()
+        features, window = self.extract(frames), self.window
+        offsets = (np.arange(window) - (window - 1 if online else window // 2)) / self.config.fps
+        rows = on_screen(frames.times, (frames.times if times is None else times)[:, None] + offsets)
+        for batch in torch.from_numpy(rows).split(max(32, BATCH_VALUES // (4 * window * features.shape[1]))):
+            yield self.score_chunks(features[batch])
+
+    @on_one_core()
+    def score(self, frames: Embeddings, *, online: bool = False) -> Floats:
+        """`[frames, phases]` logits."""
+        return torch.cat([output["logits"] for output in self.outputs(frames, online=online)]).cpu().double().numpy()
+
+    def decode(self, frames: Embeddings, labels: Timeline | None = None, *, online: bool = False) -> Timeline:
+        """A recording's timeline and probabilities. A person's `labels` are held fixed."""
+        return decode(self, frames, self.score(frames, online=online), labels, online=online)
+
+    def fit_decoder(self, operations: Sequence[Operation], progress: Progress = silent) -> None:
+        """Fit the decoder to the scorer as it is now."""
+        if self.decoder.learns:
+            self.decoder.fit([self.score(operation.embeddings) for operation in operations], operations, progress)
+
+    def _features(self, vectors: Tensor, patches: Tensor | None) -> Tensor:
+        if vectors.shape[-1] != self.config.dim:
+            raise AlfSurgError(
+                f"These embeddings have {vectors.shape[-1]} dimensions, "
+                f"but the adapter was fitted on the {self.config.dim} of {self.config.pin}."
+            )
+        return self.features(vectors.to(self.device), None if patches is None else patches.to(self.device))
+
+
+AutoConfig.register(AlfSurgConfig.model_type, AlfSurgConfig, exist_ok=True)
+AutoModel.register(AlfSurgConfig, AlfSurgForPhaseRecognition, exist_ok=True)
+AutoModelForVideoClassification.register(AlfSurgConfig, AlfSurgForPhaseRecognition, exist_ok=True)

@@ -1,0 +1,117 @@
+"""The default decoder: the order of phases, their lengths, and how far a recording's scores can be believed."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from alf_surg.core.arrays import Floats, Indices
+from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.progress import Progress, silent
+from alf_surg.embedding.embeddings import Embeddings
+from alf_surg.stages import Decoder, Operation, Posterior, Statistics, Step
+from alf_surg.workflow.cells import Cells, stride
+from alf_surg.workflow.distribution import distances, has_stalled, is_far_out, limit
+from alf_surg.workflow.offline import Observed, decode, read
+from alf_surg.workflow.online import ForwardFilter
+from alf_surg.workflow.self_training import self_train
+from alf_surg.workflow.settings import HMMSettings
+from alf_surg.workflow.site import Site
+from alf_surg.workflow.training_set import TrainingSet
+
+if TYPE_CHECKING:
+    from alf_surg.model.configuration import AlfSurgConfig
+
+
+class HMMDecoder(Decoder):
+    learns = True
+
+    def __init__(self, config: "AlfSurgConfig", settings: HMMSettings = HMMSettings()) -> None:
+        super().__init__()
+        self.procedure, self.settings, self.fps = config.get_procedure(), settings, config.fps
+        phases = len(config.phases)
+        self.statistics = Statistics(Site.shapes(phases, config.dim))
+        self.calibration = Statistics({"weight": [phases, phases], "bias": [phases]})
+
+    @property
+    def site(self) -> Site | None:
+        """None until it is fitted."""
+        site = Site(self.settings, **self.statistics.arrays())
+        return site if site.seconds else None
+
+    def keep(self, site: Site, weight: Floats | None = None, bias: Floats | float = 0.0) -> None:
+        """`scores @ weight + bias` must have unit variance and no mean, as the ridge's scores have of themselves."""
+        self.statistics.keep(**{name: getattr(site, name) for name in self.statistics.shapes})
+        self.calibration.keep(weight=np.eye(len(site.shares)) if weight is None else weight, bias=bias)
+
+    def fit(self, scores: Sequence[Floats], operations: Sequence[Operation], progress: Progress = silent) -> None:
+        data = TrainingSet.gather(operations, scores, self.procedure, self.settings, self.site)
+        contrast = np.eye(len(self.procedure.phases)) - 1 / len(self.procedure.phases)
+        weight = contrast / ((data.features @ contrast).std(0) + 1e-9)
+        fixed = [(example.features - data.center) @ weight for example in data.examples]
+        self.keep(self_train(data, lambda _: fixed, progress)[0], weight, -data.center @ weight)
+
+    def stride(self, fps: float, duration: float) -> int:
+        return stride(1 / fps, duration, self.settings)
+
+    def forward(self, scores: Floats, frames: Embeddings, labels: Indices | None = None) -> Posterior:
+        site, scores, settings = self._fitted_site(), self._calibrated(scores), self.settings
+        vectors, chance = frames.vectors.numpy(), np.full(scores.shape, 1 / scores.shape[1])
+        cells = Cells.over(frames.times, frames.duration, settings)
+        shown = ~frames.blank | bool(site.shows_blank)
+        far = distances(vectors, site.means, float(site.variance))
+        usable = shown & (far < settings.distribution.outlier)
+        if not usable.any():
+            return Posterior(_leaning(chance, np.full(len(scores), site.shares.argmax())), unfamiliar=True)
+
+        observed = Observed(*cells.pool(scores, usable), cells.seconds, None if labels is None else cells.label(labels))
+        far_cells, seen = cells.pool(far[:, None], shown)
+        stalled = has_stalled(cells.pool(vectors, usable)[0][observed.usable], cells.seconds, site)
+        if stalled or is_far_out(far_cells[seen], cells.seconds, settings.distribution):
+            choice = read(observed, site, whole=False).beliefs.argmax(1)[cells.of_frame]
+            return Posterior(_leaning(chance, choice), unfamiliar=True)
+
+        reading = decode(observed, site)
+        choice = cells.place(reading.beliefs.argmax(1), reading.correct(scores) * usable[:, None])
+        in_place = reading.expected / reading.expected.max(1, keepdims=True)
+        noisiness = min(1, 1 / (reading.snr.gain * reading.snr.signal * settings.cell_seconds))
+        beliefs = reading.beliefs * (1 - settings.out_of_place * noisiness * (1 - in_place))
+        others = 1 - np.eye(len(site.shares))[beliefs.argmax(1)]
+        beliefs += (1 - beliefs.sum(1, keepdims=True)) * others / (len(site.shares) - 1)
+        return Posterior(_leaning(np.where((shown & ~usable)[:, None], chance, beliefs[cells.of_frame]), choice))
+
+    def stream(self) -> Step:
+        site, settings = self._fitted_site(), self.settings.distribution
+        forward_filter, last, far_seconds, shown_seconds = ForwardFilter(site), None, 0.0, 0.0
+
+        def step(scores: Floats, frame: Embeddings) -> Posterior:
+            nonlocal last, far_seconds, shown_seconds
+            elapsed, last = 1 / self.fps if last is None else frame.times[0] - last, frame.times[0]
+            far = distances(frame.vectors.numpy(), site.means, float(site.variance))[0]
+            if shown := site.shows_blank or not frame.blank[0]:
+                kept = np.exp(-elapsed / settings.memory_seconds)
+                far_seconds = kept * far_seconds + elapsed * (far > limit(shown_seconds, settings))
+                shown_seconds = kept * shown_seconds + elapsed
+            usable = shown and far < settings.outlier
+            belief = forward_filter.step(self._calibrated(scores)[0] if usable else None, elapsed)[None]
+            if far_seconds >= settings.stream_share * shown_seconds:  # as well while nothing has been shown
+                return Posterior(_leaning(np.ones_like(belief), belief.argmax(1)), unfamiliar=True)
+            return Posterior(belief)
+
+        return step
+
+    def _fitted_site(self) -> Site:
+        if (site := self.site) is None:
+            raise AlfSurgError("This adapter's decoder has not been fitted, so it cannot predict. Make one with `fit`.")
+        return site
+
+    def _calibrated(self, scores: Floats) -> Floats:
+        calibration = self.calibration.arrays()
+        return scores @ calibration["weight"] + calibration["bias"]
+
+
+def _leaning(weights: Floats, choice: Indices) -> Floats:
+    """Probabilities in which each frame's chosen phase is the likeliest, if only just."""
+    chosen = np.eye(weights.shape[1], dtype=bool)[choice]
+    weights = np.where(chosen, weights.max(1, keepdims=True) * (1 + 1e-4), weights)
+    return weights / weights.sum(1, keepdims=True)

@@ -1,0 +1,105 @@
+"""Self-training: a few labels are spread over the recordings that they came from.
+
+Each round scores the recordings, decodes each with its labels held fixed, and takes the beliefs as soft labels for the
+next.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from alf_surg.core.arrays import Floats
+from alf_surg.core.progress import Progress, silent
+from alf_surg.core.timeline import UNLABELLED, runs
+from alf_surg.workflow.emission import SignalToNoise, measure_snr
+from alf_surg.workflow.offline import Observed, read
+from alf_surg.workflow.order import phase_order
+from alf_surg.workflow.site import Site
+from alf_surg.workflow.training_set import Example, TrainingSet
+
+Rescore = Callable[[Sequence[Floats]], list[Floats]]
+"""Each example's scores, given the last round's beliefs or, at first, none."""
+
+
+def self_train(data: TrainingSet, rescore: Rescore, progress: Progress = silent) -> tuple[Site, list[Floats]]:
+    """The site as the labels and the beliefs show it, and the beliefs about each example."""
+    site, tempers, wholes = _first_guess(data), data.settings.training.tempers, np.flatnonzero(data.whole)
+    beliefs: list[Floats] = []
+    for done, temper in enumerate(tempers, start=1):
+        scores = rescore(beliefs)
+        beliefs = [
+            _believe(example, own, site, bool(whole), temper)
+            for example, own, whole in zip(data.examples, scores, data.whole, strict=True)
+        ]
+        if len(wholes):
+            shares = np.mean([beliefs[index].sum(0) / beliefs[index].sum() for index in wholes], 0)
+            # Few labels give poor shares, and a phase that is favoured for its share grows further.
+            trust = site.trust if done < len(tempers) else (1 + site.trust) / 2
+            site = site._replace(shares=_flattened(shares, float(trust)))
+        progress("Self-training", done, len(tempers))
+    if len(wholes):
+        measured = [
+            measure_snr(scores[index][example.usable], beliefs[index][example.usable], example.seconds, data.settings)
+            for index in wholes
+            for example in [data.examples[index]]
+        ]
+        signal, noise = np.median(measured, 0)
+        site = site._replace(signal=signal, noise=noise)
+    return site._replace(means=_mean_embeddings(data, beliefs)), beliefs
+
+
+def _first_guess(data: TrainingSet) -> Site:
+    """All of a site that the labels tell directly."""
+    examples, phases, settings = data.examples, len(data.procedure.phases), data.settings
+    lengths = [example.duration for example, whole in zip(examples, data.whole, strict=True) if whole]
+    fields = dict.fromkeys(Site._fields, 0.0) | _flicker_snr(data, phases)._asdict()
+    fields |= {"shares": np.full(phases, 1 / phases), "seconds": settings.training.usual_phase_seconds * phases}
+    known = data.earlier._asdict() if data.earlier else fields
+    known |= phase_order(data.procedure, (example.timeline for example in examples), settings.order)._asdict()
+    known |= {"variance": data.variance, "trust": max(_trust(examples), known["trust"])}
+    known |= {"shows_blank": max(data.shows_blank, known["shows_blank"])}
+    known |= {"seconds": np.median(lengths)} if lengths else {}
+    return Site(settings, *(np.asarray(known[name], float) for name in Site._fields[1:]))
+
+
+def _believe(example: Example, scores: Floats, site: Site, whole: bool, temper: float) -> Floats:
+    if np.all((example.labels != UNLABELLED) | ~example.usable):
+        return example.marks(len(site.shares))
+    observed = Observed(scores, example.usable, example.seconds, example.labels)
+    return (read(observed, site, whole=whole, temper=temper).beliefs * example.usable[:, None]).astype(np.float32)
+
+
+def _mean_embeddings(data: TrainingSet, beliefs: Sequence[Floats]) -> Floats:
+    vectors, center = data.centered([example.vectors for example in data.examples])
+    memberships = data.memberships(beliefs)
+    own = (memberships / np.maximum(memberships.sum(0), 1e-9)).T @ vectors
+    theirs = data.earlier.means - data.earlier.means.mean(0) if data.earlier else own
+    return center + own + data.earlier_share(guessed=True)[:, None] * (theirs - own)
+
+
+def _flattened(shares: Floats, power: float) -> Floats:
+    weights = (shares + 0.02 / len(shares)) ** power
+    return weights / weights.sum()
+
+
+def _trust(examples: Sequence[Example]) -> float:
+    """One less one over a typical phase's count of separate stretches or, if more, the share of time labelled."""
+    phases = [example.labels[first] for example in examples for first, _ in runs(example.labels)]
+    stretches = np.unique([phase for phase in phases if phase != UNLABELLED], return_counts=True)[1]
+    labelled = np.mean(np.concatenate([example.labels for example in examples]) != UNLABELLED)
+    return float(max(1 - 1 / np.median(stretches), labelled if len(phases) > len(examples) else 0))
+
+
+def _flicker_snr(data: TrainingSet, phases: int) -> SignalToNoise:
+    """What to expect of unit-variance scores, given how much of the variance is gone from cell to cell."""
+    steps = [
+        1 - (shown[lag:] * shown[:-lag]).sum(1)  # half the squared distance between two unit frames
+        for example in data.examples
+        for shown in [example.vectors[example.usable]]
+        for lag in [max(1, round(data.settings.cell_seconds / example.seconds))]
+    ]
+    moved = np.concatenate(steps)
+    flicker = min(0.6, float(np.mean(moved)) / (data.variance + 1e-9)) if len(moved) else 0.5
+    signal = phases / np.sqrt(phases - 1) * (1 - flicker)
+    noise = data.settings.training.flicker_seconds * flicker
+    return SignalToNoise(signal, max(noise, data.settings.least_noise * signal**2))
