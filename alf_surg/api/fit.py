@@ -36,7 +36,7 @@ DECODERS = {True: {"type": "HMMDecoder"}, False: {"type": "Decoder"}}
 
 def fit(
     videos: Footage,
-    labels: Labels | None = None,
+    labels: "Labels | None" = None,
     *,
     out: str | os.PathLike[str] | None = None,
     procedure: Procedure | str | os.PathLike[str] | None = None,

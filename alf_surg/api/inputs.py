@@ -13,7 +13,7 @@ from alf_surg.core.arrays import Floats
 from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.progress import Progress, silent
-from alf_surg.core.recording import Part, Recording
+from alf_surg.core.recording import UNNAMED, Part, Recording
 from alf_surg.core.timeline import Timeline
 from alf_surg.embedding.embedder import Embedder
 from alf_surg.embedding.embeddings import Embeddings
@@ -71,7 +71,7 @@ def open_footage(footage: Any, embedder: Callable[[], Embedder]) -> list[Recordi
         raise AlfSurgError(f"A {type(footage).__name__} is not video. Give files, folders or frames.")
     first = next(items := iter(footage), None)
     if isinstance(first, tuple | np.ndarray):
-        return [in_memory("frames", chain([first], items))]  # type: ignore[list-item]
+        return [in_memory(UNNAMED, chain([first], items))]  # type: ignore[list-item]
     given = [] if first is None else [first, *items]
     files = [one for one in given if isinstance(one, str | os.PathLike | Recording)]
     named = [one for one in given if hasattr(one, "recording")]
@@ -130,7 +130,7 @@ def bind_labels(
 ) -> Labelled:
     """Copies of a recording become one, with the labels of all. With no procedure, the phases are the labels' names."""
     recordings = sorted(recordings, key=lambda recording: (recording.fingerprint, recording.name))
-    timelines = read_labels(labels, recordings, procedure, options)
+    timelines = _read(labels, recordings, procedure, options)
     first = originals(one for one in recordings if not isinstance(one, InMemory))
     if copies := {name: original.name for name, original in first.items() if original.name != name}:
         warn(f"Copies count as one recording: {', '.join(f'{name} is {its}' for name, its in copies.items())}.")
@@ -145,11 +145,22 @@ def bind_labels(
 
 
 def persons_labels(
-    labels: Labels | None, recording: Recording, procedure: Procedure, options: LabelOptions | None = None
+    labels: "Labels | None", recording: Recording, procedure: Procedure, options: LabelOptions | None = None
 ) -> Timeline:
     """The rows about one recording that have no confidence. A lone `Timeline` is about it, whatever its name."""
     if isinstance(labels, Timeline):
         labels = replace(labels, video=recording.name)
-    found = {} if labels is None else read_labels(labels, [recording], procedure, options)
+    found = {} if labels is None else _read(labels, [recording], procedure, options)
     timeline = found.get(recording.name, Timeline(recording.name, ()))
     return replace(timeline, segments=tuple(row for row in timeline if row.confidence is None))
+
+
+def _read(
+    labels: Labels, recordings: Sequence[Recording], procedure: Procedure | None, options: LabelOptions | None
+) -> dict[str, Timeline]:
+    """Frames without a name take the labels of one video, whichever it is."""
+    if [recording.name for recording in recordings] == [UNNAMED]:
+        labels = [replace(one, video=UNNAMED) for one in read_labels(labels, None, procedure, options).values()]
+        if len(labels) > 1:
+            raise AlfSurgError("The labels are about several videos. Give the frames by name: {'case1': frames}.")
+    return read_labels(labels, recordings, procedure, options)

@@ -24,7 +24,7 @@ from alf_surg.model.sampling import refine
 def recognize(
     model: Adapter,
     video: Footage,
-    labels: Labels | None = None,
+    labels: "Labels | None" = None,
     *,
     online: bool = False,
     out: str | os.PathLike[str] | None = None,

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.procedure import BUILT_IN, MAX_PHASES, Procedure, name_key
-from alf_surg.core.recording import Recording
+from alf_surg.core.recording import UNNAMED, Recording
 from alf_surg.core.timeline import Timeline
 from alf_surg.labels.names import match_videos
 from alf_surg.labels.options import LabelOptions
-from alf_surg.labels.read import read_labels
+from alf_surg.labels.read import Labels, read_labels
 from alf_surg.labels.rows import NoRateError, listed
 from alf_surg.metrics.alignment import align
 from alf_surg.metrics.frames import Absent
@@ -22,20 +22,19 @@ MAX_FPS = 120
 ANY_RATE = 25
 """Stands in for a rate that cancels out."""
 
-Timelines = str | os.PathLike[str] | Timeline | Iterable[Timeline] | Mapping[str, Timeline]
 Pairs = dict[str, tuple[Timeline, Timeline]]
 
 
 def score(
-    results: Timelines,
-    labels: Timelines,
+    results: Labels,
+    labels: Labels,
     *,
     procedure: str | os.PathLike[str] | Procedure | None = None,
     absent: str = Absent.SEEN,
     fps: float | None = None,
     label_options: LabelOptions | None = None,
 ) -> Scores:
-    """Score every video that has both a result and labels. Each side is a file, a folder or timelines.
+    """Score every video that has both a result and labels. Each side is anything that `read_labels` takes.
 
     Unlabelled time is not scored, and labelled time with no prediction is wrong. Time counts exactly, unless `fps`
     asks for frames.
@@ -75,7 +74,7 @@ def _score(pairs: Pairs, phases: list[str], absent: Absent, fps: float | None) -
     return replace(scores, rule=f"{scores.rule}; {time}", relaxed=_relaxed(pairs, phases))
 
 
-def _lacks_rate(source: Timelines, procedure: Procedure | None, options: LabelOptions) -> bool:
+def _lacks_rate(source: Labels, procedure: Procedure | None, options: LabelOptions) -> bool:
     try:
         _read(source, procedure, options)
     except NoRateError:
@@ -96,15 +95,15 @@ def _in_frames(scores: Scores) -> Scores:
     )
 
 
-def _read(source: Timelines, procedure: Procedure | None, options: LabelOptions | None) -> Mapping[str, Timeline]:
-    if isinstance(source, str | os.PathLike):
+def _read(source: Labels, procedure: Procedure | None, options: LabelOptions | None) -> Mapping[str, Timeline]:
+    if isinstance(source, str | os.PathLike) or hasattr(source, "columns") or hasattr(source, "column_names"):
         return read_labels(source, None, procedure, options)
     if isinstance(source, Mapping):
         return source
     return {timeline.video: timeline for timeline in ([source] if isinstance(source, Timeline) else source)}
 
 
-def _title(source: Timelines, otherwise: str) -> str:
+def _title(source: Labels, otherwise: str) -> str:
     return str(source) if isinstance(source, str | os.PathLike) else otherwise
 
 
@@ -112,6 +111,8 @@ def _pair(predicted: Mapping[str, Timeline], true: Mapping[str, Timeline], resul
     """`(truth, prediction)` by the result's name."""
     labelled = [name for name, timeline in true.items() if timeline.segments]
     matched = match_videos(labelled, [Recording(name, (), "") for name in predicted])
+    if list(predicted) == [UNNAMED] and len(labelled) == 1:
+        matched = {labelled[0]: Recording(UNNAMED, (), "")}
     truths = {target.name: true[name] for name, target in matched.items()}
     if not truths:
         raise AlfSurgError(

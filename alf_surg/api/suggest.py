@@ -23,7 +23,7 @@ from alf_surg.workflow.active_learning import stretches_to_label
 
 def suggest(
     videos: Footage,
-    labels: Labels | None = None,
+    labels: "Labels | None" = None,
     *,
     procedure: Procedure | str | os.PathLike[str] | None = None,
     backbone: AnyBackbone = DEFAULT_BACKBONE,

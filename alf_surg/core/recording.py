@@ -5,6 +5,9 @@ from pathlib import Path
 
 from alf_surg.core.timeline import Exclusion
 
+UNNAMED = "(frames)"
+"""The name of frames that were handed over without one."""
+
 
 @dataclass(frozen=True)
 class Part:

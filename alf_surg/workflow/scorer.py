@@ -81,6 +81,7 @@ class RidgeScorer(Scorer):
         kept = self.statistics.arrays()
         return Moments(kept["means"], kept["factors"].T @ kept["factors"])
 
+    @torch.no_grad()
     def keep(self, stats: Moments, center: Floats) -> None:
         for parameter, value in zip((self.weight, self.bias), ridge(stats, self.settings), strict=True):
             parameter.copy_(torch.from_numpy(value))

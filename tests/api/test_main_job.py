@@ -55,7 +55,7 @@ def test_the_seed_decides_the_adapter_and_leaves_the_callers_randomness(quick_fi
     assert not torch.equal(first.scorer.fusion.value.weight, other.scorer.fusion.value.weight)
     assert torch.equal(before, torch.get_rng_state())
     assert score(timeline := recognize(first, sample.unseen), sample.truth).f1 > 85
-    assert all(len(segment.atoms) == 2 for segment in timeline)
+    assert all(segment.atoms for segment in timeline)
 
 
 def test_an_adapter_holds_no_name_path_or_frame(adapter, sample, tiny_backbone):

@@ -18,7 +18,7 @@ def config():
         "fps": 1.0,
         "feature_spec": {
             "backbone": "google/siglip-base-patch16-224",
-            "revision": "7fd15f06" * 5,
+            "revision": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
             "license": "apache-2.0",
         },
         "shots": [4, 4, 4, 4, 4, 2, 4],

@@ -62,11 +62,7 @@ def test_logits_and_loss_follow_the_equations(build, shots):
         for query, label in zip(queries, labels, strict=True)
     ]
     exclusion = sum(sum(pairs) / len(pairs) for pairs in overlaps if pairs) / len(queries)
-    loss = (
-        F.cross_entropy(logits, labels)
-        + 0.3 * F.cross_entropy(20 * similarity, labels)
-        + exclusion
-    )
+    loss = F.cross_entropy(logits, labels) + 0.3 * F.cross_entropy(20 * similarity, labels) + exclusion
 
     for output in (model(queries, labels), model(queries, labels, frames, mask)):
         torch.testing.assert_close(output.logits, logits, atol=1e-4, rtol=1e-4)
