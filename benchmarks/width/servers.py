@@ -10,8 +10,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.atoms import test_atoms
 from tests.hub import server
+from tests.paper.atoms import test_atoms
 
 
 @contextmanager
