@@ -17,9 +17,10 @@ from alf_surg.backbones.preprocessing import Preprocessing
 from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import sample_times
 from alf_surg.embedding.feed import MAX_DECODERS, feed
+from alf_surg.model.sampling import cheap_times
 from alf_surg.video.find import find_recordings
 from alf_surg.video.frames import frames_on_screen
-from alf_surg.video.survey import cheap_times, survey
+from alf_surg.video.survey import survey
 
 
 def decoded(recording: Recording, times: np.ndarray) -> int:
@@ -50,8 +51,9 @@ def main() -> None:
     with ProcessPoolExecutor(decoders) as pool:
         list(pool.map(time.sleep, [0.1] * decoders))
         for recording in find_recordings(arguments.videos):
-            coarse = cheap_times(survey(recording), recording.duration, 4)
-            for name, times in {"1 fps": sample_times(recording.duration, 1), "coarse": coarse}.items():
+            every = sample_times(recording.duration, 1)
+            coarse = cheap_times(every, survey(recording).key_frames, 8)
+            for name, times in {"1 fps": every, "first pass": coarse}.items():
                 own = rate(partial(alone, recording, times, pool, decoders))
                 line = f"{recording.name}, {name}, {len(times)} frames: decoders alone {own:.0f}/s"
                 for gpu in [None, torch.zeros(1, device="cuda").device] if arguments.gpu else [None]:

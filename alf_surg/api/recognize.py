@@ -89,5 +89,5 @@ def decode_recording(
         frames = at(sample_times(recording.duration, model.config.fps))
         timeline = model.decode(frames, labels, online=online)
     else:
-        frames, timeline = refine(model, recording.duration, at, labels)
+        frames, timeline = refine(model, recording.duration, at, labels, embedder.survey(recording).key_frames)
     return frames, explained(model, frames, timeline)

@@ -1,4 +1,4 @@
-"""The part of a picture that the camera fills, and whether it shows anything. Both look at one picture alone."""
+"""The part of a picture that the camera fills, judged from that picture alone."""
 
 import numpy as np
 
@@ -8,7 +8,6 @@ from alf_surg.video.stereo import one_eye
 
 BLACK = 24
 """No channel of a margin's pixel is brighter than this, noise included."""
-WHITE = 232
 _LINES = 48
 """About how many rows or columns are looked at."""
 
@@ -30,14 +29,6 @@ def without_margins(picture: Picture) -> Picture:
     if right - left < width / 4 or bottom - top < height / 4:
         return picture
     return picture[top:bottom, left:right]
-
-
-def is_blank(picture: Picture) -> bool:
-    """Whether a picture is black, white or the blue of a lost signal, but for a mask or a caption."""
-    height, width = picture.shape[:2]
-    pixels = picture[:: max(1, height // _LINES), :: max(1, width // _LINES)]
-    black_or_blue = (pixels[..., :2].max(axis=-1) <= BLACK) & ((pixels[..., 2] <= BLACK) | (pixels[..., 2] > 128))
-    return bool((black_or_blue | (pixels.min(axis=-1) >= WHITE)).mean() > 0.96)
 
 
 def _lit_span(lines: Picture) -> tuple[int, int]:

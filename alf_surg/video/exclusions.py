@@ -12,6 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Bool, Float
 
+from alf_surg.core.arrays import Floats
 from alf_surg.core.timeline import Exclusion, runs
 from alf_surg.video.crop import BLACK
 from alf_surg.video.sketch import Kind, Sketch, Sketches, cells, kinds, tissue
@@ -30,11 +31,9 @@ NEAR_SECONDS = 6.0
 MAX_REACH = 30.0
 """A frame stands for the time up to the next one that was looked at, but for no more seconds than this."""
 
-Times = Float[np.ndarray, " frames"]
-
 
 def exclusions(
-    times: Times, sketches: Sketches, duration: float, faults: Sequence[Exclusion] = ()
+    times: Floats, sketches: Sketches, duration: float, faults: Sequence[Exclusion] = ()
 ) -> tuple[Exclusion, ...]:
     """What the frames at these times, in any order and at any spacing, add to the file's own faults."""
     times, order = np.unique(times, return_index=True)
@@ -75,7 +74,7 @@ class Monitor:
         return str(_reasons(sketch, frozen, endoscopic & (tissue(sketch) < NO_TISSUE), endoscopic)) or None
 
 
-def _judge(times: Times, ends: Times, sketches: Sketches) -> np.ndarray:
+def _judge(times: Floats, ends: Floats, sketches: Sketches) -> np.ndarray:
     endoscopic = _is_endoscopic(*_evidence(sketches[:-1], sketches[1:]) @ (ends - times)[:-1])
     firsts = _new_pictures(sketches, endoscopic)
     counts = np.diff([*firsts, len(times)])
@@ -130,7 +129,7 @@ def _is_endoscopic(inside_seconds: float, other_seconds: float) -> bool:
     return bool(inside_seconds > min(max(other_seconds, LEAST_TISSUE_SECONDS), AMPLE_TISSUE_SECONDS))
 
 
-def _reasons_at(times: Times, stretches: Sequence[Exclusion]) -> np.ndarray:
+def _reasons_at(times: Floats, stretches: Sequence[Exclusion]) -> np.ndarray:
     """The reason at each rising time, or nothing."""
     reasons = np.full(len(times), "", object)
     spans = np.searchsorted(times, [(stretch.start, stretch.end) for stretch in stretches]).tolist()

@@ -11,11 +11,11 @@ from typing import Self
 
 import numpy as np
 import xxhash
-from numpy.typing import NDArray
 
+from alf_surg.core.arrays import Floats
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.recording import Part, Recording
-from alf_surg.core.timeline import Exclusion, sample_times
+from alf_surg.core.timeline import Exclusion
 from alf_surg.video.container import VideoFile, open_video
 from alf_surg.video.exclusions import overlaid
 from alf_surg.video.fingerprint import joint_fingerprint
@@ -27,15 +27,11 @@ from alf_surg.video.stills import Stills
 GAP, DAMAGED = "gap", "damaged"
 GAP_SECONDS = 5.0
 """A longer wait for the next frame is a gap, unless the recording's frames usually last a third as long."""
-LONGEST_STEP = 1.5
-"""How many spacings a coarse pass may leave before a key frame."""
 _FAULTS = (GAP, DAMAGED, MISSING)
 _START_CODE, _NOT_ZEROS, _ANYTHING = re.compile(rb"\0\0+\x01"), re.compile(rb"(?!\0{32})"), re.compile(b"")
 _OPENINGS = {"mjpeg": re.compile(rb"\xff\xd8")} | dict.fromkeys(("h264", "hevc", "mpeg2video", "mpeg4"), _START_CODE)
 """How a codec's packets begin."""
 _PACKET = np.dtype([("start", float), ("key", bool), ("broken", bool), ("position", float), ("size", float)])
-
-Times = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -46,7 +42,7 @@ class Survey:
     """A hash of every byte."""
     faults: tuple[Exclusion, ...]
     """Gaps, damage and what is missing. A missing end may lie past the recording's duration."""
-    key_frames: Times
+    key_frames: Floats
     """None are listed where frames are so few that all are cheap."""
 
     def check(self, recording: Recording) -> None:
@@ -97,21 +93,6 @@ def survey(recording: Recording) -> Survey:
     result = Survey(stood, digest, overlaid(faults), np.unique(np.round(key_frames, 6)))
     result.check(recording)
     return result
-
-
-def cheap_times(survey: Survey, duration: float, spacing: float) -> Times:
-    """Rising times about `spacing` apart whose frames cost little to decode.
-
-    A frame costs all those since its key frame. So key frames are taken, one for each `spacing` at most, and a
-    longer stretch between two is filled from its start, which leaves its end undecoded.
-    """
-    keys = survey.key_frames[(survey.key_frames > 0) & (survey.key_frames < duration)]
-    if not len(keys):
-        return sample_times(duration, 1 / spacing)
-    keys = np.append(0.0, keys)
-    keys = keys[np.unique(keys // spacing, return_index=True)[1]]
-    counts = np.maximum(1, np.ceil(np.diff(keys, append=duration) / spacing - LONGEST_STEP + 1 - 1e-3))
-    return np.concatenate([key + spacing * np.arange(count) for key, count in zip(keys, counts, strict=True)]).round(6)
 
 
 def _changed(recording: Recording) -> VideoError:

@@ -1,21 +1,18 @@
-"""What a file's bytes say: faults, changes, copies, and which frames are cheap."""
+"""What a file's bytes say: faults, changes, and copies."""
 
 import os
 import shutil
-from itertools import pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from safetensors.numpy import load, save
 
 from alf_surg.core.errors import AlfSurgWarning
-from alf_surg.video import decode, fingerprint
+from alf_surg.video import fingerprint
 from alf_surg.video.copies import originals
 from alf_surg.video.find import find_recording, find_recordings
 from alf_surg.video.frames import VideoError, frames_at, read_frames
-from alf_surg.video.survey import Survey, cheap_times, survey
+from alf_surg.video.survey import Survey, survey
 from tests.video.clips import number_of, numbered, offset_of, remux, write_clip
 from tests.video.screens import grainy, knot_tying, surgery, theatre
 
@@ -126,21 +123,3 @@ def test_copies_are_one_recording_however_they_were_made(tmp_path):
     clip("f.mp4", knots := knot_tying(theatre(0)))
     clip("g.mp4", lambda seconds: knots(seconds + 1))
     assert "".join(one.name for one in originals(find_recordings(tmp_path)).values()) == "aaaaefg"
-
-
-@given(st.lists(st.floats(0, 600)), st.sampled_from([1.0, 4.0]))
-def test_cheap_times_cover_the_recording_and_do_not_crowd_it(keys, spacing):
-    times = cheap_times(Survey("", "", (), np.unique(np.round(keys, 2))), 500, spacing)
-    assert times[0] == 0
-    assert all(0 < later - earlier <= 2.01 * spacing for earlier, later in pairwise([*times, 500]))
-    assert len(times) <= 1.5 * 500 / spacing
-
-
-@pytest.mark.parametrize(("interval", "decoded"), [(25, 10), (100, 10), (250, 4 * 101)])
-def test_cheap_times_decode_little(tmp_path, monkeypatch, interval, decoded):
-    options = {"g": str(interval), "preset": "ultrafast"}
-    recording = find_recording(write_clip(tmp_path / "op.mp4", 1000, options=options))
-    times, packets, plain = cheap_times(survey(recording), 40, 4), [], decode.VideoFile.decode
-    monkeypatch.setattr(decode.VideoFile, "decode", lambda video, one: packets.append(one) or plain(video, one))
-    assert [number_of(picture) for _, picture in frames_at(recording, times)] == (25 * times).round().tolist()
-    assert len(list(filter(None, packets))) == decoded
