@@ -26,6 +26,17 @@ class Moment(NamedTuple):
     """Whether the last minutes are unlike anything that the adapter was shown."""
     excluded: str = ""
     """Why this frame is not surgery, if it is not. The phase is then that of the last frame which was."""
+    time_in_phase: float = 0.0
+    """Seconds since the first frame of surgery that was given this phase after another."""
+    remaining: float | None = None
+    """The seconds of surgery that are left, if the decoder can tell."""
+    remaining_interval: tuple[float, float] | None = None
+    """Holds them nine times in ten."""
+
+    @property
+    def time(self) -> float:
+        """`seconds`, under the name that `live --json` gives it."""
+        return self.seconds
 
 
 class Stream:
@@ -38,6 +49,7 @@ class Stream:
         phases = len(model.config.phases)
         self._posterior = Posterior(np.full((1, phases), 1 / phases), unfamiliar=True)
         self._lost = 0.0
+        self._entered = "", 0.0
         self.last: float | None = None
         """The time of the last frame."""
 
@@ -48,8 +60,10 @@ class Stream:
         logits = self.model.score_chunks(torch.stack(tuple(self._chunk))[None])["logits"]
         reason = self._advance(logits.cpu().double().numpy(), frame)
         (belief,), unfamiliar = self._posterior[:2]
-        phase = self.model.config.phases[belief.argmax()]
-        return Moment(float(frame.times[0]), phase, float(belief.max()), unfamiliar, reason)
+        now, phase = float(frame.times[0]), self.model.config.phases[belief.argmax()]
+        if phase != self._entered[0]:
+            self._entered = "" if reason else phase, now
+        return Moment(now, phase, float(belief.max()), unfamiliar, reason, now - self._entered[1])
 
     def run(self, scores: Floats, frames: Embeddings) -> tuple[Posterior, tuple[Exclusion, ...]]:
         """A scored recording as it would have been decided live, and what would have been excluded."""
