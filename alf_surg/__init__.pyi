@@ -1,3 +1,4 @@
+from .api.clips import clips as clips
 from .api.finetune import finetune as finetune
 from .api.fit import fit as fit
 from .api.live import LiveRecognizer as LiveRecognizer
@@ -25,6 +26,7 @@ from .labels.options import LabelOptions as LabelOptions
 from .labels.read import read_labels as read_labels
 from .model.configuration import AlfSurgConfig as AlfSurgConfig
 from .model.modeling import AlfSurgForPhaseRecognition as AlfSurgForPhaseRecognition
+from .study.study import Study as Study
 from .video.frames import read_frames as read_frames
 
 __version__: str

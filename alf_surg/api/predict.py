@@ -1,8 +1,7 @@
-"""Many recordings to a folder of results."""
+"""Many recordings to a study."""
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from accelerate.utils import gather_object
@@ -14,13 +13,16 @@ from alf_surg.core.errors import AlfSurgError, FileError
 from alf_surg.core.progress import Progress, silent
 from alf_surg.core.timeline import Timeline
 from alf_surg.embedding.sharing import join_processes, my_share, process_place
-from alf_surg.report.overview import write_overview
+from alf_surg.labels.options import LabelOptions
+from alf_surg.labels.read import Labels
+from alf_surg.study.pages import write_pages
+from alf_surg.study.study import is_study
 from alf_surg.video.find import Videos, find_recordings
 
 
 class Predicted(NamedTuple):
     timelines: list[Timeline]
-    """Without their `detail`, so that memory does not grow with an archive's frames."""
+    """As the CSVs have them, and without what is known of each frame, so that memory stays small."""
     failures: list[AlfSurgError]
 
 
@@ -29,6 +31,8 @@ def predict(
     videos: Videos,
     out: str | os.PathLike[str],
     *,
+    labels: "Labels | None" = None,
+    label_options: LabelOptions | None = None,
     online: bool = False,
     backbone: AnyBackbone | None = None,
     dense: bool = False,
@@ -37,43 +41,44 @@ def predict(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Predicted:
-    """`recognize` each recording into `out`, and add an overview. One bad file does not stop the others.
+    """Recognize each recording into the study `out`, around a person's labels. One bad file does not stop the others.
 
-    Under `accelerate launch` the processes share the recordings, and each returns the results of all.
+    `labels` join those that the study already has. The other options are `recognize`'s. Under `accelerate launch` the
+    processes share the recordings, and each returns the results of all.
     """
-    ResultFolder(out, export, pictures=pictures, overwrite=overwrite)  # refuses bad options before any work
+    results = ResultFolder(out, export, pictures=pictures, overwrite=overwrite)
     model, unreadable = load_adapter(adapter), list[AlfSurgError]()
-    if not (recordings := find_recordings(videos, on_error=unreadable.append)):
+    recordings = find_recordings(videos, on_error=unreadable.append)
+    if not recordings and not is_study(out):
         return Predicted([], unreadable)
-    embedder, mine = embedder_for(model, backbone), my_share(recordings)
-    joined = join_processes()
+    embedder, procedure, study = embedder_for(model, backbone), model.config.get_procedure(), results.study
+    joined, is_first = join_processes(), process_place()[0] == 0
+    if is_first:
+        results.note_unreadable(unreadable)
+        results.admit(recordings, procedure, labels, label_options)
+    if joined:
+        gather_object([])  # the others wait for that
+    recordings = list({case.id: case.recording for case in study.add(recordings) if case.recording}.values())
 
     outcomes: list[Timeline | AlfSurgError] = []
+    mine = my_share(recordings)
     total, done = sum(recording.duration for recording in mine), 0.0
-    for recording in mine:
-        progress("All recordings", done, total)
-        try:
-            timeline = recognize(
-                model,
-                recording,
-                online=online,
-                out=out,
-                backbone=embedder,
-                dense=dense,
-                export=export,
-                pictures=pictures,
-                overwrite=overwrite,
-                progress=progress,
-            )
-            outcomes.append(replace(timeline, detail=()))
-        except FileError as error:
-            outcomes.append(error)
-        done += recording.duration
-    progress("All recordings", total, total)
+    try:
+        for recording in mine:
+            progress("All recordings", done, total)
+            try:
+                results.claim(recording)
+                timeline = recognize(model, recording, online=online, backbone=embedder, dense=dense, progress=progress)
+                outcomes.append(results.write(timeline, recording, model.config.summary).timeline)
+            except FileError as error:
+                results.fail(recording, error)
+                outcomes.append(error)
+            done += recording.duration
+        progress("All recordings", total, total)
+    finally:
+        write_pages(study)
 
     outcomes = gather_object(outcomes) if joined else outcomes
     by_name = {outcome.video: outcome for outcome in outcomes if isinstance(outcome, Timeline)}
     timelines = [by_name[recording.name] for recording in recordings if recording.name in by_name]
-    if len(timelines) > 1 and process_place()[0] == 0:
-        write_overview(timelines, out)
     return Predicted(timelines, unreadable + [outcome for outcome in outcomes if isinstance(outcome, AlfSurgError)])

@@ -1,66 +1,131 @@
-"""A folder of results, in which nobody's corrections are overwritten."""
+"""What `predict` and `recognize(out=...)` do to a study, before and after the model runs."""
 
-import hashlib
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
-from alf_surg.core.atomic import write_text
-from alf_surg.core.errors import AlfSurgError, FileError
+import numpy as np
+
+from alf_surg.core.errors import AlfSurgError, FileError, warn
+from alf_surg.core.procedure import Procedure
 from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import Timeline
-from alf_surg.labels.write import EXPORTS, check_export, export
-from alf_surg.report.page import REPORT_MARK, picture_times, write_report
-from alf_surg.video.frames import frames_at
+from alf_surg.labels.options import LabelOptions
+from alf_surg.labels.read import Labels, read_labels
+from alf_surg.labels.write import check_export
+from alf_surg.report.page import picture_times
+from alf_surg.study.case import Case
+from alf_surg.study.clips import Blackout
+from alf_surg.study.naming import folded
+from alf_surg.study.pages import write_case_page
+from alf_surg.study.spans import Span, spans_of
+from alf_surg.study.study import Study
 
-RECEIPTS = ".alf-surg/written-v1"
-"""Holds an empty file for each result that was written, named by a hash of its text and its recording."""
+IMPORTED = "Imported labels"
 
 
 class ResultFolder:
-    """Writes `<video>.csv`, other exports and `<video>.html`. It replaces only what it wrote and nobody has edited."""
-
     def __init__(
         self, path: str | os.PathLike[str], formats: Sequence[str] = (), *, pictures: bool, overwrite: bool
     ) -> None:
+        self.formats = list(map(check_export, [formats] if isinstance(formats, str) else formats))
         self.path, self.pictures, self.overwrite = Path(path), pictures, overwrite
-        self.formats = ["csv", *map(check_export, [formats] if isinstance(formats, str) else formats)]
-        if self.path.is_file():
-            raise AlfSurgError(f"{self.path}: is a file, but results need a folder.")
 
-    def claim(self, recording: Recording) -> None:
-        """Refuse, before any work is done, if writing this recording's result would lose something."""
-        for path in (*self._files(recording).values(), self._report(recording)):
-            if path.is_file() and not self.overwrite and not self._is_ours(path, recording):
-                raise FileError(
-                    f"{path}: has been edited, or is not this recording's result. "
-                    "Choose another --out, or replace it with --overwrite."
-                )
+    @cached_property
+    def study(self) -> Study:
+        """Made on first use, so that a mistake in another argument leaves no folder behind."""
+        return Study(self.path)
 
-    def write(self, timeline: Timeline, recording: Recording, made_by: str) -> None:
-        self.claim(recording)
-        for name, path in self._files(recording).items():
-            text = export(timeline, name, recording)
-            write_text(self._receipt(recording, text.encode()), "")
-            write_text(path, text)
-        frames = frames_at(recording, picture_times(timeline)) if self.pictures else None
-        write_report(timeline, self._report(recording), pictures=frames, adapter=made_by)
+    def admit(
+        self,
+        recordings: Sequence[Recording],
+        procedure: Procedure,
+        labels: "Labels | None",
+        options: LabelOptions | None,
+    ) -> None:
+        """Make the recordings, the adapter's phases and the labels the study's."""
+        with self.study.locked():
+            self.study.learn_phases(procedure)
+            given = (
+                {}
+                if labels is None or not recordings
+                else read_labels(labels, recordings, self.study.procedure, options)
+            )
+            self._remove_replaced(recordings)
+            cases = list(zip(self.study.add(recordings), recordings, strict=True))
+            for case, recording in cases:
+                self._explain_name(case, recording)
+                if self.overwrite:
+                    self._clear(case)
+            strokes: dict[str, list[Span]] = {case.id: [] for case, _ in cases}
+            for case, recording in cases:
+                if recording.name in given:
+                    strokes[case.id] += self._new_labels(case, given[recording.name])
+            self.study.label(strokes, IMPORTED)
 
-    def _files(self, recording: Recording) -> dict[str, Path]:
-        """The formats asked for, and any that an earlier run wrote, which would otherwise go stale."""
-        files = {name: self.path / f"{recording.name}{suffix}" for name, suffix in EXPORTS.items()}
-        return {
-            name: path
-            for name, path in files.items()
-            if name in self.formats or (path.is_file() and self._is_ours(path, recording))
-        }
+    def note_unreadable(self, errors: Sequence[AlfSurgError]) -> None:
+        """Each message begins with its file."""
+        for message in map(str, errors):
+            beginnings = (message[:at] for at in range(len(message)) if message.startswith(": ", at))
+            if path := next(filter(os.path.lexists, beginnings), None):
+                self.study.leave_out({Path(path): message})
 
-    def _report(self, recording: Recording) -> Path:
-        return self.path / f"{recording.name}.html"
+    def claim(self, recording: Recording) -> Case:
+        """The recording's case as it stands. Refused, before any work is done, if its result could not be written."""
+        with self.study.locked():
+            [case] = self.study.add([recording])
+            self.study.fail(case.id, "")
+            case, files = self.study.case(case.id), self.study.files(case.id)
+            if case.problem:
+                raise FileError(case.problem)
+            for path in (files.page, *(files.path(format) for format in self.formats if format not in files.formats())):
+                if not files.is_ours(path):
+                    raise FileError(f"{path}: is not this recording's result. Move it, or replace it with --overwrite.")
+            return case
 
-    def _is_ours(self, path: Path, recording: Recording) -> bool:
-        content = path.read_bytes()
-        return content.startswith(REPORT_MARK) or self._receipt(recording, content).exists()
+    def fail(self, recording: Recording, error: FileError) -> None:
+        """A fault of the CSV is not noted, since it is gone once the CSV is mended."""
+        if not (case := self.study.case(recording.name)).problem:
+            self.study.fail(case.id, str(error))
 
-    def _receipt(self, recording: Recording, content: bytes) -> Path:
-        return self.path / RECEIPTS / hashlib.sha256(recording.fingerprint.encode() + content).hexdigest()[:32]
+    def write(self, timeline: Timeline, recording: Recording, made_by: str) -> Case:
+        case = self.study.save_result(self.claim(recording).id, timeline, made_by, self.formats)
+        times = np.array(picture_times(case.timeline))
+        frames = Blackout(recording, case.timeline).frames_at(times) if self.pictures else None
+        write_case_page(self.study, case, frames, afresh=True)
+        return case
+
+    def _remove_replaced(self, recordings: Sequence[Recording]) -> None:
+        """A namesake gives way if told to, or if it is the same file from when it was only half copied."""
+        contents, by_name = {each.fingerprint for each in recordings}, {folded(each.name): each for each in recordings}
+        for case in self.study.cases():
+            old, new = case.recording, by_name.get(folded(case.name))
+            if old and new and old.fingerprint not in contents:
+                was_unfinished = old.parts[0].path == new.parts[0].path.absolute() and case.left_out
+                if self.overwrite or (was_unfinished and not case.checked_seconds):
+                    self.study.remove(case.id)
+
+    def _explain_name(self, case: Case, recording: Recording) -> None:
+        path = recording.parts[0].path
+        if case.recording and case.recording.parts[0].path != path.absolute():
+            self.study.leave_out({path: f"A copy of {case.name}."})
+            warn(f"{path}: is a copy of {case.name}, and counts once.")
+        elif case.name != recording.name:
+            warn(f"{path}: is called {case.name} in this study.")
+
+    def _clear(self, case: Case) -> None:
+        """Nothing is destroyed: files are kept aside, and labels stay in the history."""
+        files = self.study.files(case.id)
+        for path in (files.page, *map(files.path, {*files.formats(), *self.formats})):
+            if not files.is_ours(path):
+                files.set_aside(path)
+                path.unlink()
+        if self.study.relabel(case.id, Timeline(case.name, ()), f"Overwrote {case.name}"):
+            warn(f"{case.name}: --overwrite took its labels away. They are kept in the study's history.")
+
+    def _new_labels(self, case: Case, labels: Timeline) -> list[Span]:
+        """A row that was imported before is not imported again, so a correction made since then stands."""
+        imports = [change for change in self.study.history(case.id) if change.what == IMPORTED and not self.overwrite]
+        seen = {span for change in imports if change.undone is None for span in change.labels[case.id]}
+        return [span for span in spans_of(labels) if span not in seen]

@@ -6,19 +6,26 @@ from typing import Annotated
 import typer
 
 from alf_surg.cli import console
+from alf_surg.cli.label_options import labels_option, only_source, reads_labels
 from alf_surg.core.errors import AlfSurgError
+from alf_surg.labels.options import LabelOptions
 
 
+@reads_labels
 def predict(
     adapter: Annotated[str, typer.Argument(help="An adapter's folder, or org/site or org/site@revision on the Hub.")],
     videos: Annotated[list[Path], typer.Argument(help="Recordings or folders of them.")],
-    out: Annotated[Path, typer.Option(help="The folder for <video>.csv and the report <video>.html.")],
+    out: Annotated[Path, typer.Option(help="The study: a folder for <video>.csv, the reports and the tables.")],
+    label_options: LabelOptions,
+    labels: Annotated[
+        list[Path] | None, labels_option("A person's labels, to hold fixed and keep in the study.")
+    ] = None,
     online: Annotated[bool, typer.Option("--online", help="Decide each moment from its past alone.")] = False,
     export: Annotated[list[str] | None, typer.Option(help="Also write vtt, elan or label-studio. Repeatable.")] = None,
     pictures: Annotated[bool, typer.Option("--pictures", help="Show frames in the report.")] = False,
     backbone: Annotated[str | None, typer.Option(help="Where the adapter's backbone is, if it has moved.")] = None,
     dense: Annotated[bool, typer.Option("--dense", help="Embed every sampled frame.")] = False,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace results that were edited.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Start afresh, without corrections.")] = False,
 ) -> None:
     """Turn recordings into timelines and reports."""
     from alf_surg.api import predict as api
@@ -30,6 +37,8 @@ def predict(
             adapter,
             videos,
             out,
+            labels=only_source(labels),
+            label_options=label_options,
             online=online,
             backbone=backbone,
             dense=dense,

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
     from pandas import DataFrame
 
 UNLABELLED = -1
@@ -99,9 +100,13 @@ class Timeline:
     def intervals(self) -> dict[str, tuple[float, float]]:
         """The 90% interval of each phase's seconds. It always holds the timeline's own figure."""
         found = dict.fromkeys(self.phases, 0.0) | self.durations()
-        draws = dict(zip(self.phases, self.sampled_durations.T, strict=False))
-        bounds = {phase: np.quantile(draws.get(phase, own), [0.05, 0.95]).tolist() for phase, own in found.items()}
-        return {phase: (min(low, found[phase]), max(high, found[phase])) for phase, (low, high) in bounds.items()}
+        draws = self.sampled_durations
+        quantiles = np.quantile(draws, [0.05, 0.95], axis=0).T.tolist() if draws.size else []
+        bounds = dict(zip(self.phases, quantiles, strict=False))
+        return {
+            phase: (min([own, *bounds.get(phase, ())]), max([own, *bounds.get(phase, ())]))
+            for phase, own in found.items()
+        }
 
     def to_pandas(self) -> "DataFrame":
         """One row a segment, with the label table's columns."""
@@ -109,6 +114,17 @@ class Timeline:
 
         rows = [(self.video, row.start, row.end, row.phase, row.confidence) for row in self]
         return pd.DataFrame(rows, columns=["video", "start", "end", "phase", "confidence"])
+
+    def plot(self) -> "Figure":
+        """A matplotlib figure of the phases over time."""
+        from alf_surg.report.figures import draw_timelines
+
+        return draw_timelines({self.video: self}, None)
+
+    def _repr_html_(self) -> str:
+        from alf_surg.report.page import render_snippet
+
+        return render_snippet(self)
 
     def indices_at(self, times: ArrayLike, phases: Sequence[str]) -> NDArray[np.int64]:
         """The index in `phases` of the phase at each time; `UNLABELLED` in gaps and for phases not listed."""

@@ -30,8 +30,8 @@ Labels: TypeAlias = (
 ERRORS_SHOWN = 5
 # Hidden files, Office's and macOS's litter, a frame folder's rate, and what lies beside Cholec80's phase files.
 _LITTER = re.compile(r"\.|~\$|__MACOSX$|fps\.txt$|video\d+-(tool|timestamp)\.txt$")
-_DURATIONS = re.compile(r"durations(-\d+)?\.\w+")
-"""The table that `predict` writes beside its results. It has no labels, and passes without a note."""
+_STUDY_TABLE = re.compile(r"(durations|phases|comparison)(-\d+)?\.\w+")
+"""The tables that a study holds beside its results. They have no labels, and pass without a note."""
 
 
 def read_labels(
@@ -141,7 +141,7 @@ def _read_folder(
         try:
             sheets.extend(read_file(path, options))
         except NotLabelsError as error:
-            if not _DURATIONS.fullmatch(path.name):
+            if not _STUDY_TABLE.fullmatch(path.name):
                 passed_over.append(str(error))
     if not sheets:
         recordings = _videos_in(folder) if recordings is None else recordings

@@ -31,13 +31,14 @@ STYLE = {
 
 
 @contextmanager
-def canvas(path: str | os.PathLike[str], width: float, height: float) -> Iterator[Figure]:
+def canvas(path: str | os.PathLike[str] | None, width: float, height: float) -> Iterator[Figure]:
     """A figure of that many inches, saved when the block ends in the format that the path's suffix names."""
     with style.context(["default", STYLE]):
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure
-        with atomic_path(path) as draft:
-            figure.savefig(draft)
+        if path is not None:
+            with atomic_path(path) as draft:
+                figure.savefig(draft)
 
 
 def add_legend(figure: Figure, colours: Mapping[str, str]) -> None:

@@ -6,14 +6,16 @@ from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MultipleLocator
 from numpy.typing import NDArray
 
 from alf_surg.core.timeline import Timeline, clock
-from alf_surg.report.canvas import FAINT, INK, add_legend, canvas
+from alf_surg.report.canvas import FAINT, INK, MUTED, add_legend, canvas
 from alf_surg.report.colours import phase_colours
+from alf_surg.report.durations import length
+from alf_surg.report.html import TICK_STEPS
 
-TICK_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200)
 NOT_PHASES = ("#323f4b", "#7b8794", "#cbd2d9", "#8c6d46", "#d9c3a5")
 """For bars, so that no colour means both a phase and something else."""
 
@@ -22,8 +24,8 @@ Bars = Mapping[str, Mapping[str, tuple[float, float]]]
 
 
 def draw_timelines(
-    rows: Mapping[str, Timeline], path: str | os.PathLike[str], phases: Sequence[str] | None = None
-) -> None:
+    rows: Mapping[str, Timeline], path: str | os.PathLike[str] | None, phases: Sequence[str] | None = None
+) -> Figure:
     """One ribbon a timeline, under its caption's name, on a shared clock. Unlabelled time is pale grey."""
     named = [*(phases or ()), *(phase for row in rows.values() for phase in row.phases)]
     shown = [segment.phase for row in rows.values() for segment in row]
@@ -31,7 +33,8 @@ def draw_timelines(
     with canvas(path, 9, 0.4 + 0.42 * len(rows)) as figure:
         axes = figure.subplots()
         ends = {
-            row.video: max(other.end for other in rows.values() if other.video == row.video) for row in rows.values()
+            row.video: max(length(other) for other in rows.values() if other.video == row.video)
+            for row in rows.values()
         }
         for place, row in enumerate(rows.values()):
             add_ribbon(axes, row, place, ends[row.video], colours)
@@ -41,17 +44,20 @@ def draw_timelines(
         axes.spines["left"].set_visible(False)
         show_clock(axes, 0, max(ends.values()))
         add_legend(figure, {phase: colour for phase, colour in colours.items() if phase in shown})
+    return figure
 
 
 def add_ribbon(axes: Axes, timeline: Timeline, place: float, end: float, colours: Mapping[str, str]) -> None:
     band, spans = (place - 0.36, 0.72), [(segment.start, segment.duration) for segment in timeline]
     axes.broken_barh([(0, end)], band, color=FAINT, linewidth=0)
     axes.broken_barh(spans, band, color=[colours[each.phase] for each in timeline], linewidth=0, antialiased=False)
+    excluded = [(each.start, each.duration) for each in timeline.excluded]
+    axes.broken_barh(excluded, band, facecolor=FAINT, edgecolor=MUTED, hatch="////", linewidth=0)
 
 
 def show_clock(axes: Axes, start: float, end: float) -> None:
     """Make the horizontal axis a clock, with about eight round times on it."""
-    step = next((seconds for seconds in TICK_SECONDS if end - start <= 9 * seconds), (end - start) / 8)
+    step = next((seconds for seconds in TICK_STEPS if end - start <= 9 * seconds), (end - start) / 8)
     axes.set_xlim(start, max(end, start + 1))
     axes.xaxis.set_major_locator(MultipleLocator(step))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: clock(seconds)))

@@ -1,7 +1,8 @@
-"""The templates that reports and the app share. Every value is escaped, so users' names stay text."""
+"""The templates of the pages. Every value is escaped, so users' names stay text."""
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import jinja2
@@ -9,32 +10,12 @@ import numpy as np
 from markupsafe import Markup
 
 from alf_surg import __version__
-from alf_surg.core.timeline import Segment, Timeline, clock
+from alf_surg.core.timeline import Timeline, clock, runs
 from alf_surg.report.colours import phase_colours
+from alf_surg.report.durations import excluded_seconds
 
-TEMPLATES = Path(__file__).with_name("templates")
 COLUMNS = 500
 TICK_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200)
-
-
-def environment(*more_templates: Path) -> jinja2.Environment:
-    """Jinja, set up for these templates and those in other folders."""
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([*more_templates, TEMPLATES]),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters |= {
-        "clock": clock,
-        "percent": "{:.0%}".format,
-        "certainty": certainty,
-        "colours": colours_of,
-        "breakable": breakable,
-    }
-    templates.globals |= {"version": __version__, "ticks": ticks, "outline": outline, "confidence": mean_confidence}
-    return templates
 
 
 def colours_of(*timelines: Timeline) -> dict[str, str]:
@@ -43,9 +24,15 @@ def colours_of(*timelines: Timeline) -> dict[str, str]:
     return phase_colours(list(dict.fromkeys(known)))
 
 
+@cache
 def breakable(name: str) -> Markup:
     """A name that a narrow column may wrap where its words are run together, as in `ClippingCutting`."""
     return Markup("<wbr>").join(re.split(r"(?<=[a-z])(?=[A-Z])|(?<=_)", name))
+
+
+def signed(seconds: float) -> str:
+    """A difference between two times."""
+    return ("+" if round(seconds) > 0 else "\N{MINUS SIGN}" if round(seconds) else "") + clock(abs(seconds))
 
 
 def certainty(confidence: float | None) -> str:
@@ -54,16 +41,16 @@ def certainty(confidence: float | None) -> str:
 
 
 def ticks(duration: float) -> range:
-    """At most nine round times to write under a timeline."""
+    """At most nine round times to write under a timeline, none so late that it would stick out."""
     step = next((step for step in TICK_STEPS if duration / step <= 8), 3600 * round(duration / 3600 / 6))
-    return range(0, int(duration * 0.97) + 1, step)
+    return range(0, int(duration * 0.82) + 1, step)
 
 
-def mean_confidence(segments: Sequence[Segment]) -> float | None:
-    """The share of the time that the model expects to have right, if it says."""
-    rated = [(segment.confidence, segment.duration) for segment in segments if segment.confidence is not None]
-    seconds = sum(duration for _, duration in rated)
-    return sum(confidence * duration for confidence, duration in rated) / seconds if seconds else None
+def share(part: float, whole: float) -> str:
+    """In percent, rounded so that only none is 0% and only all is 100%."""
+    if not whole:
+        return ""
+    return f"{part / whole:.0%}" if part == 0 or part >= whole - 1e-3 else f"{min(max(part / whole, 0.01), 0.99):.0%}"
 
 
 def confidence_curve(timeline: Timeline, duration: float) -> list[float]:
@@ -76,7 +63,20 @@ def confidence_curve(timeline: Timeline, duration: float) -> list[float]:
     return np.nan_to_num(heights).round(2).tolist()
 
 
-def outline(timeline: Timeline, duration: float) -> str:
-    """Confidence over time, as the points of a line in a box 100 by 100."""
-    points = zip(np.linspace(0, 100, COLUMNS), confidence_curve(timeline, duration), strict=True)
-    return " ".join(f"{x:.1f},{100 * (1 - y):.0f}" for x, y in points)
+def outline(curve: Sequence[float]) -> str:
+    """A confidence curve as the points of a line in a box 100 by 100. A level stretch needs only its ends."""
+    columns = sorted({column for first, past in runs(curve) for column in (first, past - 1)})
+    return " ".join(f"{100 * column / (len(curve) - 1):.1f},{100 * (1 - curve[column]):.0f}" for column in columns)
+
+
+PAGES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+PAGES.filters |= {each.__name__: each for each in (breakable, certainty, clock, share, signed)}
+PAGES.filters |= {"colours": colours_of, "excluded": excluded_seconds}
+PAGES.globals |= {"version": __version__, "ticks": ticks, "outline": outline}

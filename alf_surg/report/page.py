@@ -2,41 +2,61 @@
 
 import base64
 import io
-import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+import numpy as np
 from PIL import Image
 
-from alf_surg.core.atomic import write_text
 from alf_surg.core.timeline import Timeline
-from alf_surg.report.html import environment
+from alf_surg.report.durations import excluded_seconds, length, phase_durations
+from alf_surg.report.html import COLUMNS, PAGES, confidence_curve
 from alf_surg.video.picture import Picture
 
-REPORT_MARK = b"<!doctype html>\n<!-- alf-surg report -->"
+CASE_MARK = b"<!doctype html>\n<!-- alf-surg case "
 MAX_PICTURES = 60
 PICTURE_SIZE = (320, 180)
 
 Pictures = Iterable[tuple[float, Picture]]
 
-_TEMPLATES = environment()
 
+def render_report(
+    timeline: Timeline,
+    *,
+    pictures: Pictures | None = None,
+    adapter: str = "",
+    duration: float | None = None,
+    curve: Sequence[float] = (),
+    stamp: str = "",
+) -> str:
+    """The page. It holds no frame unless given `pictures`, as `frames_at(recording, picture_times(...))`.
 
-def write_report(
-    timeline: Timeline, path: str | os.PathLike[str], *, pictures: Pictures | None = None, adapter: str = ""
-) -> None:
-    """Write the report. It holds no frame unless given `pictures`, as `frames_at(recording, picture_times(...))`.
-
-    `adapter` is a line that says what made the timeline.
+    `adapter` says what made the timeline, `curve` is its stored `confidence_curve`, and `stamp` follows `CASE_MARK`.
     """
-    write_text(path, render_report(timeline, pictures=pictures, adapter=adapter))
-
-
-def render_report(timeline: Timeline, *, pictures: Pictures | None = None, adapter: str = "") -> str:
+    duration = duration or length(timeline)
     thumbnails = {}
     for seconds, picture in pictures or ():
         within = (segment for segment in timeline if segment.start <= seconds < segment.end)
         thumbnails[next(within, None)] = base64.b64encode(as_jpeg(picture, PICTURE_SIZE)).decode()
-    return _TEMPLATES.get_template("page.html").render(timeline=timeline, pictures=thumbnails, by=adapter)
+    heights = np.array(curve or confidence_curve(timeline, duration))
+    for row in timeline:
+        if row.confidence is None:
+            heights[round(row.start / duration * COLUMNS) : round(row.end / duration * COLUMNS)] = 1
+    return PAGES.get_template("page.html").render(
+        timeline=timeline,
+        duration=duration,
+        durations=phase_durations(timeline),
+        excluded=excluded_seconds(timeline),
+        curve=heights.tolist(),
+        pictures=thumbnails,
+        adapter=adapter,
+        stamp=stamp,
+    )
+
+
+def render_snippet(timeline: Timeline) -> str:
+    """The timeline and its durations, for a notebook."""
+    fields = {"timeline": timeline, "duration": length(timeline), "durations": phase_durations(timeline)}
+    return PAGES.get_template("snippet.html").render(fields)
 
 
 def picture_times(timeline: Timeline) -> list[float]:

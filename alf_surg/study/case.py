@@ -1,12 +1,17 @@
 """One recording of a study, as it stands."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import Timeline
+from alf_surg.report.durations import Duration, length, phase_durations
 from alf_surg.study.result import Result
 from alf_surg.study.spans import spans_of
+
+COVERED = 0.95
+"""The share of a recording that people must have labelled for it to count without a result that can be trusted."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +37,7 @@ class Case:
 
     @property
     def duration(self) -> float:
-        ends = [self.timeline.end, *(row.end for row in self.timeline.excluded)]
-        return self.recording.duration if self.recording else max(ends)
+        return self.recording.duration if self.recording else length(self.timeline)
 
     @property
     def stale(self) -> bool:
@@ -48,6 +52,25 @@ class Case:
     def open_seconds(self) -> float:
         """How much time the model expects to have wrong."""
         return sum(row.duration * (1 - row.confidence) for row in self.timeline if row.confidence is not None)
+
+    @cached_property
+    def durations(self) -> dict[str, Duration]:
+        """For each phase that the result knows of or that occurs."""
+        return phase_durations(self.timeline)
+
+    @property
+    def left_out(self) -> str:
+        """Why its durations do not count in the study's figures, if they do not."""
+        covered = sum(row.duration for row in (*self.timeline, *self.timeline.excluded))
+        if self.problem:
+            return self.problem
+        if self.result is None and covered < COVERED * self.duration + 1e-6:
+            return "Not recognised yet."
+        if self.timeline.unfamiliar and self.checked_seconds < COVERED * self.duration:
+            return "Unlike anything that the adapter was shown."
+        if any(row.reason == "missing" for row in self.timeline.excluded):
+            return "Part of the recording is missing."
+        return "" if self.timeline.segments else "Holds no surgery."
 
     def labels_for(self, procedure: Procedure) -> Timeline:
         """The labels as an adapter spells them, without the phases that it does not know."""

@@ -24,7 +24,7 @@ class CaseFiles:
         return Path(self._base + EXPORTS[format])
 
     def formats(self) -> list[str]:
-        """The exports that follow the CSV, and last the CSV, which so vouches that they are up to date."""
+        """The CSV comes last, so that where edits of several files disagree, its own hold."""
         return [*content_of(self._store / "exports.txt").decode().split(), "csv"]
 
     def keep_exports(self, formats: list[str]) -> None:
@@ -66,12 +66,9 @@ class CaseFiles:
         """Bring the CSV and its exports up to date."""
         if not (case.timeline.segments or case.timeline.excluded):
             return self.delete()
-        formats = self.formats()
         if content_of(self.path("csv")) != export(case.timeline, "csv").encode():
             self.note_shown([row for row in case.timeline if row.confidence is not None])
-        elif len(formats) == 1:
-            return self.receipts.claim(content_of(self.path("csv")), self.id)
-        for format in formats:
+        for format in self.formats():
             self.receipts.write(self.path(format), export(case.timeline, format, case.recording), self.id)
         return None
 

@@ -1,8 +1,10 @@
 """What a person meant by editing a result in a spreadsheet or an annotation tool."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from alf_surg.core.errors import FileError
 from alf_surg.core.procedure import Procedure, name_key
@@ -14,6 +16,7 @@ from alf_surg.labels.rows import Row, Sheet
 from alf_surg.study.case import Case
 from alf_surg.study.spans import Span, outside, paint, spans_of
 
+AnyRow = TypeVar("AnyRow", Row, Segment)
 EXPORT_STEP = 0.021
 """How far an export may move a time: half a frame of Label Studio's."""
 
@@ -24,29 +27,38 @@ def strokes_in(path: Path, case: Case, shown: Sequence[Segment], procedure: Proc
     So a file that lay open while the study moved on neither turns old guesses into labels nor removes newer labels.
     """
     sheets = read_file(path, LabelOptions())
-    rows = [row for sheet in sheets for row in sheet.rows]
+    rows = [row for sheet in sheets for row in sheet.rows if row.reason in ("", NOT_SURGERY)]
     own = [Segment(start, end, phase or "") for start, end, phase in spans_of(case.labels)]
-    known = [*shown, *own]
-    changed = [row._replace(video=case.name, confidence=None) for row in rows if not _is_among(row, known)]
+    changed = [row._replace(video=case.name, confidence=None) for row in _unmatched(rows, [*shown, *own])]
     said = _bound(replace(sheets[0], rows=changed), case, procedure) if changed else []
     covered = paint([], [Span(row.start, row.end, row.phase) for row in rows if row.start < row.end])
-    erased = [Span(row.start, row.end, None) for row in outside(own, covered) if row.duration > EXPORT_STEP]
+    deleted = outside(_unmatched(own if path.suffix == ".csv" else case.labels.segments, rows), covered)
+    erased = [Span(row.start, row.end, None) for row in deleted if row.duration > EXPORT_STEP]
     return [*erased, *_handed_over(said, case.timeline.segments, covered), *said]
 
 
-def _is_among(row: Row, known: Iterable[Segment]) -> bool:
-    return any(
-        _same(row.start, each.start, EXPORT_STEP)
-        and _same(row.end, each.end, EXPORT_STEP)
-        and name_key(row.phase) == name_key(each.phase)
-        and _same_confidence(row.confidence, each.confidence)
-        for each in known
-    )
+def _unmatched(rows: Sequence[AnyRow], others: Iterable[Row | Segment]) -> list[AnyRow]:
+    """The rows that say something else than each of the others."""
+    near = defaultdict(list)
+    for other in others:
+        for second in range(round(other.start) - 1, round(other.start) + 2):
+            near[second, name_key(other.phase)].append(other)
+    return [
+        row
+        for row in rows
+        if not any(
+            _same_time(row.start, other.start)
+            and _same_time(row.end, other.end)
+            and _same_confidence(row.confidence, other.confidence)
+            for other in near[round(row.start), name_key(row.phase)]
+        )
+    ]
 
 
-def _same(saved: float, written: float, step: float) -> bool:
-    """Whether a number is the one written, as a spreadsheet saves it when it shows fewer decimals."""
-    return abs(saved - written) <= max(step, 0.5 if saved == round(saved) else 0.05 if saved == round(saved, 1) else 0)
+def _same_time(one: float, other: float) -> bool:
+    """A spreadsheet that shows fewer decimals saves fewer."""
+    steps = (0.5 if time == round(time) else 0.05 if time == round(time, 1) else 0 for time in (one, other))
+    return abs(one - other) <= max(EXPORT_STEP, *steps)
 
 
 def _same_confidence(saved: float | None, written: float | None) -> bool:

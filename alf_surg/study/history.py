@@ -113,6 +113,10 @@ class History:
                 labels = paint(moved, change.labels.get(id, ()))
         return labels
 
+    def present(self) -> list[str]:
+        """The ids of the recordings that have not been removed."""
+        return [id for id in self.members if not self.removal(id)]
+
     def removal(self, id: str) -> Change | None:
         return next((change for change in self._own[id] if change.removed and change.undone is None), None)
 

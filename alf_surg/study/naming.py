@@ -1,12 +1,14 @@
 """Which of a study's recordings a file is, and what the study calls it."""
 
-import hashlib
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, count
+from pathlib import Path
 
 from alf_surg.core.recording import Recording
 from alf_surg.study.history import Member
+from alf_surg.video.parts import parts_fingerprint
+from alf_surg.video.stills import Stills
 
 MAX_NAME_BYTES = 240
 """Leaves room for a number and a suffix in a file's name."""
@@ -17,44 +19,59 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def id_for_name(name: str) -> str:
-    """For a result whose video has not been seen."""
-    return hashlib.sha256(name.encode(errors="backslashreplace")).hexdigest()[:32]
+def numbered(name: str) -> Iterator[str]:
+    """`name`, `name-2`, `name-3`, ..."""
+    return chain([name], (f"{name}-{number}" for number in count(2)))
 
 
-def identify(recordings: Sequence[Recording], members: Mapping[str, Member]) -> list[str]:
+def identify(
+    recordings: Sequence[Recording], members: Mapping[str, Member], could_show: Callable[[str, Recording], bool]
+) -> list[str]:
     """Each recording's id: by its content, or else that of a result of its name and no known video."""
     by_content = {member.recording.fingerprint: id for id, member in members.items() if member.recording}
     unseen = {folded(member.name): id for id, member in members.items() if not member.recording}
     for recording in recordings:
         if recording.fingerprint not in by_content:
-            by_content[recording.fingerprint] = unseen.pop(folded(recording.name), recording.fingerprint)
+            id = unseen.pop(folded(recording.name), None)
+            by_content[recording.fingerprint] = id if id and could_show(id, recording) else recording.fingerprint
     return [by_content[recording.fingerprint] for recording in recordings]
 
 
-def settle(given: Sequence[tuple[str, Recording]], members: Mapping[str, Member]) -> dict[str, Member]:
-    """The name and place of each recording given. It takes its file's name, unless that is another recording's.
+def settle(
+    given: Sequence[tuple[str, Recording]], members: Mapping[str, Member], present: Sequence[str]
+) -> dict[str, Member]:
+    """The recordings whose name or place changes. Each takes its file's name, unless that is another recording's.
 
     A known recording keeps its name while its file does, and also if the file given is only a copy.
     """
     places: dict[str, Recording] = {}
-    for id, recording in sorted(given, key=lambda pair: not _lies_at(members.get(pair[0]), pair[1])):
+    for id, recording in sorted(given, key=lambda pair: _place(pair[1]) != _last_place(members.get(pair[0]))):
         places.setdefault(id, recording)
-    others = {recording.parts[0].path.absolute() for recording in places.values()}
-    staying = {}
+    settled = {id: members[id] for id in present}
+    for id in places.keys() & settled.keys():
+        (name, known), place = settled[id], _place(places[id])
+        if known and (_place(known) == place or place.with_suffix("").as_posix().endswith(f"/{name}")):
+            settled[id] = Member(name, places[id])
+        elif not (known and is_in_place(known)):
+            del settled[id]
+    taken = {folded(member.name): member for member in settled.values()}
     for id, recording in places.items():
-        known = members[id].recording if id in members else None
-        last = known.parts[0].path if known else None
-        if known and last and last.name == recording.parts[0].path.name:
-            staying[id] = Member(known.name, recording)
-        elif known and last and last.exists() and last not in others:
-            staying[id] = members[id]
-    taken = {folded(member.name): member for id, member in members.items() if id not in places or id in staying}
-    for id, recording in places.items():
-        if id not in staying:
-            staying[id] = Member(_free_name(recording, taken), recording)
-            taken[folded(staying[id].name)] = staying[id]
-    return staying
+        if id not in settled:
+            settled[id] = Member(_free_name(recording, taken), recording)
+            taken[folded(settled[id].name)] = settled[id]
+    for id in members.keys() - settled.keys():
+        if folded(members[id].name) in taken:  # a removed recording gives up its name
+            settled[id] = members[id]._replace(name=f"{members[id].name}-{id[:6]}")
+    news = ((id, member) for id, member in settled.items() if member is not members.get(id))
+    return {id: member for id, member in news if id not in members or member.to_dict() != members[id].to_dict()}
+
+
+def is_in_place(recording: Recording) -> bool:
+    """Whether its files still lie where they did, with the same content."""
+    parts = recording.parts
+    if not all(part.path.exists() for part in parts):
+        return False
+    return isinstance(parts[0], Stills) or parts_fingerprint(parts) == recording.fingerprint
 
 
 def _free_name(recording: Recording, taken: Mapping[str, Member]) -> str:
@@ -63,9 +80,13 @@ def _free_name(recording: Recording, taken: Mapping[str, Member]) -> str:
     rival = taken[folded(own)].recording if folded(own) in taken else None
     folder = recording.parts[0].path.resolve().parent
     apart = rival and rival.parts[0].path.resolve().parent != folder and folder.name.isprintable() and folder.name
-    names = chain([own], [f"{folder.name}/{own}"] if apart else [], (f"{own}-{number}" for number in count(2)))
+    names = chain([own], [f"{folder.name}/{own}"] if apart else [], numbered(own))
     return next(name for name in names if folded(name) not in taken)
 
 
-def _lies_at(member: Member | None, recording: Recording) -> bool:
-    return bool(member and member.recording and member.recording.parts[0].path == recording.parts[0].path.absolute())
+def _place(recording: Recording) -> Path:
+    return recording.parts[0].path.absolute()
+
+
+def _last_place(member: Member | None) -> Path | None:
+    return _place(member.recording) if member and member.recording else None

@@ -28,8 +28,8 @@ class Receipts:
             write_text(self._receipt(content, owner), "")
 
     def write(self, path: Path, text: str, owner: str = "") -> None:
-        if (before := content_of(path)) != (content := text.encode()):
-            self.claim(content, owner)
+        self.claim(content := text.encode(), owner)
+        if (before := content_of(path)) != content:
             write_text(path, text)
             self._receipt(before, owner).unlink(missing_ok=True)
 

@@ -1,23 +1,44 @@
 """Results that lie in a study's folder without its history knowing them, as all do in a folder of format 1."""
 
+import hashlib
+import html
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from bs4 import BeautifulSoup
-
 from alf_surg.core.errors import AlfSurgError
-from alf_surg.core.timeline import Segment, Timeline
+from alf_surg.core.timeline import NOT_SURGERY, Exclusion, Segment, Timeline
 from alf_surg.labels.copies import UNFAMILIAR
 from alf_surg.labels.formats import read_file
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.rows import Row
+from alf_surg.labels.write import EXPORTS
+from alf_surg.report.page import CASE_MARK
+from alf_surg.study.case_files import CaseFiles
+from alf_surg.study.history import History, Member
 from alf_surg.study.naming import folded
-from alf_surg.study.ownership import STORE, content_of
+from alf_surg.study.ownership import STORE, Receipts, content_of
 from alf_surg.study.result import Result
 
 RELEASED_PAGE = b"<!doctype html>\n<!-- alf-surg report -->"
+_PAGE_ROW = re.compile(r'<tr data-seek="(.*?)".*? ([\d:]+)</td>.*?<bdi>(.*?)</bdi>.*?>(\d+)%</td>', re.DOTALL)
+
+
+def adopt(folder: Path, history: History) -> None:
+    """Make them recordings of the study. Whatever their files say beyond the model's rows is then an edit."""
+    _claim_table(folder)
+    found = {}
+    for name, result in stray_results(folder, {folded(member.name) for member in history.members.values()}):
+        id, member = hashlib.sha256(os.fsencode(name)).hexdigest()[:32], Member(name, None)
+        files = CaseFiles(folder, id, member)
+        result.save(files.result)
+        files.note_shown(list(result.guess))
+        files.keep_exports([format for format in EXPORTS if b"stamp" in content_of(files.path(format))])
+        found[id] = member.to_dict()
+    if found:
+        history.append({"recordings": found})
 
 
 def stray_results(folder: Path, known: set[str]) -> Iterator[tuple[str, Result]]:
@@ -26,7 +47,7 @@ def stray_results(folder: Path, known: set[str]) -> Iterator[tuple[str, Result]]
         name = table.relative_to(folder).as_posix().removesuffix(".csv")
         if folded(name) in known or not table.is_file() or _in_another_folder(table, folder):
             continue
-        has_page = content_of(table.with_suffix(".html")).startswith(RELEASED_PAGE)
+        has_page = content_of(table.with_suffix(".html")).startswith((RELEASED_PAGE, CASE_MARK))
         rows: list[Row] = []
         with suppress(AlfSurgError):  # one that has a page is adopted all the same, and its fault is told later
             rows = [row for sheet in read_file(table, LabelOptions()) for row in sheet.rows]
@@ -45,13 +66,16 @@ def _recover(table: Path, rows: list[Row]) -> Result:
     """What the model said. The page beside the CSV shows it unedited; without one, rows with a confidence do."""
     guesses = sorted(row for row in rows if row.confidence is not None)
     segments = tuple(Segment(row.start, row.end, row.phase, row.confidence) for row in guesses)
+    excluded = tuple(Exclusion(row.start, row.end, row.reason) for row in rows if row.reason not in ("", NOT_SURGERY))
     unfamiliar = UNFAMILIAR.encode() in table.read_bytes()
     page = content_of(table.with_suffix(".html"))
     if not page.startswith(RELEASED_PAGE):
-        return Result(Timeline("", segments, unfamiliar=unfamiliar), "unknown")
+        return Result(Timeline("", segments, unfamiliar=unfamiliar, excluded=excluded), "unknown")
 
-    soup = BeautifulSoup(page[page.index(b"<body>") :].decode(), "html.parser")
-    written = _rows(soup, ".segments tr[data-seek]")
+    header, _, body = page.decode().partition("</header>")
+    summary, _, listing = body.partition("<h2>Segments</h2>")
+    durations, _, doubts = summary.partition("<h2>Time in each phase</h2>")[2].partition("<h2>Doubtful")
+    written = _rows(listing)
     ends = [row.start for row in written[1:]]
     ends += [next((row.end for row in rows if abs(row.end - last.end) <= 0.5), last.end) for last in written[-1:]]
     exact = {(round(row.start, 3), row.phase): row.confidence for row in segments}
@@ -59,25 +83,32 @@ def _recover(table: Path, rows: list[Row]) -> Result:
     for row, end in zip(written, ends, strict=True):
         confidence = exact.get((round(row.start, 3), row.phase))
         unchanged = confidence is not None and abs(min(confidence, 0.99) - (row.confidence or 0)) <= 0.0051
-        said.append(Segment(row.start, end, row.phase, confidence if unchanged else row.confidence))
-    header = soup.select("header .quiet")[0].get_text()
+        said.append(Segment(round(row.start, 6), round(end, 6), row.phase, confidence if unchanged else row.confidence))
     guess = Timeline(
         video="",
         segments=tuple(said),
-        phases=tuple(name.get_text() for name in soup.select(".durations bdi")),
-        doubtful=tuple(_rows(soup, ".pair tr[data-seek]")),
-        online="Online:" in header,
+        phases=tuple(map(html.unescape, re.findall("<bdi>(.*?)</bdi>", durations))),
+        doubtful=tuple(_rows(doubts)),
+        online="Online: each moment" in header,
         unfamiliar=unfamiliar,
     )
-    return Result(guess, header.partition("Adapter: ")[2].strip().removesuffix(".") or "unknown")
+    adapter = re.search(r"Adapter: (.*)\.", header)
+    return Result(guess, html.unescape(adapter[1]) if adapter else "unknown")
 
 
-def _rows(soup: BeautifulSoup, selector: str) -> list[Segment]:
+def _rows(table: str) -> list[Segment]:
     """The page has each start exactly, each end to the second, and each confidence to a hundredth."""
     rows = []
-    for row in soup.select(selector):
-        end = re.findall(r"\d+", row.select(".when")[0].get_text().split()[-1])
-        seconds = sum(int(part) * 60**place for place, part in enumerate(reversed(end)))
-        confidence = int(row.select(".number")[-1].get_text().removesuffix("%")) / 100
-        rows.append(Segment(float(str(row["data-seek"])), seconds, row.select("bdi")[0].get_text(), confidence))
+    for start, end, phase, percent in _PAGE_ROW.findall(table):
+        seconds = sum(int(part) * 60**place for place, part in enumerate(reversed(end.split(":"))))
+        rows.append(Segment(float(start), seconds, html.unescape(phase.replace("<wbr>", "")), int(percent) / 100))
     return rows
+
+
+def _claim_table(folder: Path) -> None:
+    """In format 1, the overview holds a hash of the table of durations as it was written."""
+    for page in folder.glob("index*.html"):
+        if mark := re.match(rb".*\n<!-- alf-surg overview --><!-- table (\w+)", content_of(page)):
+            for table in map(content_of, folder.glob("durations*.csv")):
+                if hashlib.sha256(table).hexdigest().encode() == mark[1]:
+                    Receipts(folder).claim(table)

@@ -1,7 +1,7 @@
 """What a model last said of a recording, as a study stores it, and the same with a person's labels laid over it."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alf_surg.core.atomic import write_text
-from alf_surg.core.errors import FileError
-from alf_surg.core.timeline import Exclusion, Segment, Timeline
-from alf_surg.study.spans import Span, as_timeline, by_person, outside, spans_of, under
+from alf_surg.core.errors import warn
+from alf_surg.core.timeline import NOT_SURGERY, Exclusion, Segment, Timeline
+from alf_surg.study.spans import Span, as_timeline, by_person, outside, paint, spans_of, under
 
 DRAWS = 200
 """The most sampled durations that are kept."""
@@ -75,7 +75,7 @@ class Result:
             video=name,
             segments=_in_order([*guesses, *said]),
             doubtful=tuple(outside(self.guess.doubtful, labels)),
-            excluded=tuple(sorted([*outside(self.guess.excluded, labels), *said.excluded], key=lambda row: row.start)),
+            excluded=tuple(sorted([*self._excluded_beside(labels), *said.excluded], key=lambda row: row.start)),
         )
         if not self.errors.size:
             return timeline
@@ -86,6 +86,13 @@ class Result:
         )
         draws = found + self.errors * (unchecked / before if before else 0.0)
         return replace(timeline, sampled_durations=draws.clip(checked, checked + unchecked))
+
+    def _excluded_beside(self, labels: list[Span]) -> Iterator[Exclusion]:
+        """A label overrules time that belonged to no phase. A brief interruption stays marked inside its phase."""
+        phased = paint([Span(row.start, row.end, row.phase) for row in self.guess], self.labels)
+        for row in self.guess.excluded:
+            is_brief = sum(span.end - span.start for span in under(phased, row.start, row.end)) > row.duration / 2
+            yield from outside([row], [label for label in labels if not is_brief or label.phase == NOT_SURGERY])
 
     def save(self, path: Path) -> None:
         guess = self.guess
@@ -106,7 +113,7 @@ class Result:
         write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
     @classmethod
-    def load(cls, path: Path) -> "Result":
+    def load(cls, path: Path) -> "Result | None":
         try:
             fields = json.loads(path.read_bytes())
             guess = Timeline(
@@ -124,7 +131,8 @@ class Result:
             labels, errors = [Span(*row) for row in fields["labels"]], np.array(fields["errors"], dtype=float)
             return cls(guess, fields["adapter"], labels, errors, fields["curve"], fields["aliases"])
         except (ValueError, KeyError, TypeError) as error:
-            raise FileError(f"{path}: is damaged ({error}). Predict this recording again.") from None
+            warn(f"{path}: is damaged ({error}). Predict this recording again.")
+            return None
 
 
 def _in_order(rows: Iterable[Segment]) -> tuple[Segment, ...]:

@@ -163,7 +163,7 @@ def test_a_correction_is_kept_and_goes_back_into_fit(cli, adapter, sample, tiny_
     assert predict().status == predict("--online").status == predict().status == 0
     result.write_text(corrected := result.read_text().replace("Rinsing", "Washing"))
     status, _, err = predict()
-    assert status == 2 and "has been edited" in err and result.read_text() == corrected
+    assert status == 2 and "'Washing' is not a phase" in err and result.read_text() == corrected
 
     model = fit(sample.unseen, tmp_path, backbone=tiny_backbone)
     assert recognize(model, sample.unseen).segments[-1].phase == "Washing" and model.config.estimate is None
@@ -192,7 +192,8 @@ def test_namesakes_and_a_bad_file_lose_nothing(cli, adapter, sample, tmp_path):
         cli("predict", adapter, tmp_path / "in" / day, "--out", tmp_path / "apart").status
         for day in ("monday", "tuesday")
     ]
-    assert statuses == [0, 2] and read_labels(tmp_path / "apart")["op"].end == 140
+    ends = {name: one.end for name, one in read_labels(tmp_path / "apart").items()}
+    assert statuses == [0, 0] and ends == {"op": 140, "tuesday/op": 128}
 
 
 def test_a_test_pattern_is_flagged_in_the_result(cli, adapter, tmp_path):

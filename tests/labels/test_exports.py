@@ -19,7 +19,6 @@ from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.phases import match_phases
 from alf_surg.labels.read import read_labels
 from alf_surg.labels.write import EXPORTS, export, to_csv
-from alf_surg.report.overview import write_overview
 from tests.labels.helpers import recording
 
 AWKWARD = [
@@ -139,7 +138,8 @@ def results(save, tmp_path):
     for timeline in (RESULT, replace(RESULT, video="monday/other")):
         for format, suffix in EXPORTS.items():
             save(export(timeline, format), timeline.video + suffix)
-    write_overview([RESULT], tmp_path)
+    save("video,total_seconds\nop,60\n", "durations.csv")
+    save("video,phase,duration\nop,Open,60\n", "phases.csv")
     save("{}", ".state.json")
     save(b"\x80", "~$op.xlsx")
     return tmp_path

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from alf_surg.core.timeline import Segment, Timeline
+from alf_surg import Exclusion, Segment, Study, Timeline
+from alf_surg.api.report import report
 from alf_surg.labels.cells import unescape_cell
-from alf_surg.report.html import outline
-from alf_surg.report.overview import write_overview
-from alf_surg.report.page import picture_times, write_report
+from alf_surg.report.html import confidence_curve, outline
+from alf_surg.report.page import picture_times, render_report
 from tests.browser import browser  # noqa: F401
+from tests.study.made_up import recording
 
 NAMES = ('<script>document.title="run"</script>', "{{7*7}} ${x}", "=1+1")
 
@@ -23,6 +24,14 @@ def result(video="op", lengths=(30, 90, 60), names=("Open", "Clip", "Close"), **
         for start, end, name in zip(edges, edges[1:], names, strict=False)
     )
     return Timeline(video, segments, phases=names, doubtful=segments[:1], **fields)
+
+
+def study_of(folder, *timelines):
+    study = Study(folder)
+    for timeline in timelines:
+        [case] = study.add([recording(folder / f"{timeline.video}.mp4", seconds=timeline.end)])
+        study.save_result(case.id, timeline, "site")
+    return study
 
 
 @pytest.fixture
@@ -47,69 +56,81 @@ def cells(page, selector):
 
 
 def test_the_report_shows_the_result(visit, tmp_path):
-    write_report(result(), tmp_path / "op.html")
+    study = study_of(tmp_path, result(excluded=(Exclusion(40, 48, "frozen"),)))
+    study.mark("op", 30, 75, "Clip")
+    report(study)
     page = visit(tmp_path / "op.html")
-    assert page.locator("dd").all_inner_texts() == ["3:00", "3 of 3", "70%", "0:30"]
-    assert cells(page, ".durations tbody tr")[1] == ["Clip", "", "1:30", "50%"]
-    assert cells(page, ".segments tbody tr")[2][1:] == ["Close", "1:00", "50%", "Act of Close 0.42"]
+    assert page.locator("dd").all_inner_texts() == ["3:00", "0:08", "0:30", "0:45"]
+    assert cells(page, ".durations tbody tr")[1] == ["Clip", "1:30", "", "50%"]
+    assert [row[3] for row in cells(page, ".segments tbody tr")] == ["50%", "checked", "90%", "50%"]
+    assert cells(page, ".exclusions tbody tr")[0][1:] == ["frozen", "0:08"]
     widths = [segment.bounding_box()["width"] for segment in page.locator(".segment").all()]
-    assert np.divide(widths, sum(widths)) == pytest.approx([1 / 6, 1 / 2, 1 / 3], abs=0.005)
+    assert np.divide(widths, sum(widths)) == pytest.approx([1 / 6, 1 / 4, 1 / 4, 1 / 3], abs=0.005)
     assert page.locator("img, [role=alert]").count() == 0
+
+
+def test_text_matches_are_spoken_of_only_where_there_are_any():
+    without = replace(result(), segments=tuple(replace(row, atoms=()) for row in result()))
+    assert "Act of Close" in render_report(result()) and "atomic" not in render_report(without)
 
 
 def test_names_stay_text(visit, tmp_path):
     timelines = [result(name.replace("/", ""), names=NAMES) for name in (*NAMES, "#1 100%?")]
-    for timeline in timelines:
-        write_report(timeline, tmp_path / f"{timeline.video}.html")
-    overview = write_overview(timelines, tmp_path)
-
-    for number, timeline in enumerate(timelines):
-        page = visit(overview.page)
+    written, videos = report(study_of(tmp_path, *timelines)), sorted(timeline.video for timeline in timelines)
+    for video in videos:
+        page = visit(written.page)
         assert page.locator("script").count() == 0
-        page.locator(".stack a").nth(number).click()
-        assert page.locator("h1").inner_text() == timeline.video
+        page.locator(".stack").get_by_text(video).click()
+        assert page.locator("h1").inner_text() == video
         assert page.locator(".segments .phase").all_inner_texts() == list(NAMES)
         assert page.locator("script").count() == 0
-    header, *rows = csv.reader(overview.table.open())
-    assert not any(cell.startswith("=") for row in (header, *rows) for cell in row)
+    for table in reversed(written.tables):
+        header, *rows = csv.reader(table.open())
+        assert not any(cell.startswith("=") for row in (header, *rows) for cell in row)
     assert tuple(map(unescape_cell, header[-3:])) == NAMES
-    assert [unescape_cell(row[0]) for row in rows] == [timeline.video for timeline in timelines]
+    assert sorted(unescape_cell(row[0]) for row in rows) == videos
 
 
 def test_frames_appear_when_asked_for(visit, tmp_path):
-    timeline = result()
-    pictures = [(time, np.full((480, 854, 3), 200, np.uint8)) for time in picture_times(timeline)]
-    write_report(timeline, tmp_path / "op.html", pictures=pictures)
+    pictures = [(time, np.full((480, 854, 3), 200, np.uint8)) for time in picture_times(result())]
+    (tmp_path / "op.html").write_text(render_report(result(), pictures=pictures))
     assert visit(tmp_path / "op.html").locator("img").evaluate_all("all => all.map(i => i.naturalWidth)") == [320] * 3
 
 
 def test_medians_leave_out_unfamiliar_recordings_and_absent_phases(visit, tmp_path):
     odd = result("d", (900, 900, 900), unfamiliar=True)
-    overview = write_overview([result("a"), result("b", (10, 20, 120)), result("c", (50, 40)), odd], tmp_path)
-    assert cells(visit(overview.page), ".summary tr")[0] == ["Median", "0:30", "0:40", "1:30", "2:30", ""]
-    assert overview.table.read_text().splitlines()[3:] == ["c,90,50,no,50,40,0", "d,2700,900,yes,900,900,900"]
-    write_report(odd, tmp_path / "d.html")
+    written = report(study_of(tmp_path, result("a"), result("b", (10, 20, 120)), result("c", (50, 40)), odd))
+    page = visit(written.page)
+    figures = [(row[1], row[2].split()[0]) for row in cells(page, ".summary tbody tr")]
+    assert figures == [("3", "0:30"), ("3", "0:40"), ("2", "1:30"), ("3", "2:30")]
+    assert page.locator(".to-review a").all_inner_texts() == ["d", "b", "a", "c"]
+    assert written.tables[0].read_text().splitlines()[3] == "c,90,50,no,50,40,0,"
     assert "Do not rely" in visit(tmp_path / "d.html").get_by_role("alert").inner_text()
 
 
-def test_the_overview_overwrites_only_itself(tmp_path):
-    names = [path.name for path in write_overview([result("Index"), result("durations")], tmp_path)]
-    assert names == ["index-2.html", "durations-2.csv"]
-    (tmp_path / "durations.csv").write_text("an earlier recording's result")
-    for _ in range(2):
-        assert [path.name for path in write_overview([result()], tmp_path)] == ["index.html", "durations-3.csv"]
-    assert (tmp_path / "durations.csv").read_text() == "an earlier recording's result"
-
-
-def test_a_table_of_durations_that_somebody_added_to_is_kept(tmp_path):
-    table = write_overview([result("a"), result("é")], tmp_path).table
-    assert write_overview([result("a"), result("b")], tmp_path).table == table
-    table.write_text(theirs := table.read_text().replace("\n", ",surgeon\n"))
-    assert write_overview([result("a"), result("c")], tmp_path).table.name == "durations-2.csv"
-    assert table.read_text() == theirs
+@pytest.mark.parametrize(("width", "media"), [(390, "screen"), (688, "print")], ids=["phone", "A4"])
+def test_twelve_long_names_hide_nothing_and_take_few_lines(visit, tmp_path, width, media):
+    names = tuple(f"Phase{number:02}" + "m" * 33 for number in range(12))
+    study = study_of(tmp_path, *(result("v" * 39 + str(n), [900 + 60 * n] * 12, names) for n in range(6)))
+    (tmp_path / "cases.csv").write_text("video,team\n" + "".join(f"{'v' * 39}{n},team {n % 2}\n" for n in range(6)))
+    for path in (report(study, cases=tmp_path / "cases.csv").page, tmp_path / f"{'v' * 39}0.html"):
+        page = visit(path)
+        page.set_viewport_size({"width": width, "height": 800})
+        page.emulate_media(media=media)
+        assert (
+            page.evaluate("Math.max(...[...document.querySelectorAll('*')].map(e => e.getBoundingClientRect().right))")
+            <= width
+        )
+        assert page.locator(".phase").evaluate_all("all => Math.max(...all.map(e => e.offsetHeight))") <= 4 * 21
 
 
 def test_one_doubtful_second_shows_in_hours_of_confidence():
     detail = tuple(Segment(time, time + 1, "Open", 0.25 if time == 5000 else 1.0) for time in range(10_000))
-    points = outline(replace(result(), detail=detail), 10_000).split()
+    points = outline(confidence_curve(replace(result(), detail=detail), 10_000)).split()
     assert [point for point in points if not point.endswith(",0")] == ["50.1,75"]
+
+
+def test_a_timeline_draws_itself_in_a_notebook():
+    timeline = result(names=NAMES)
+    assert [text.get_text() for text in timeline.plot().legends[0].get_texts()] == list(NAMES)
+    assert "1:30" in timeline._repr_html_() and "<script" not in timeline._repr_html_()

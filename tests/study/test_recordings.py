@@ -7,6 +7,7 @@ import pytest
 from alf_surg import AlfSurgError, Exclusion
 from alf_surg.core.recording import Part, Recording
 from alf_surg.study.study import Study
+from alf_surg.video.parts import parts_fingerprint
 from alf_surg.video.stills import Stills
 from tests.study.made_up import edit, recording, rows
 
@@ -28,10 +29,18 @@ def test_two_files_that_swap_names_keep_their_own_labels(study, tmp_path):
 
 
 def test_a_renamed_file_takes_its_results_along_and_a_copy_does_not(study, tmp_path):
-    (tmp_path / "a.mp4").touch()
-    study.add([recording(tmp_path / "copy.mp4", "content-of-a"), recording(tmp_path / "c.mp4", "content-of-b")])
-    assert [case.name for case in Study(study.folder).cases()] == ["a", "c"]
+    (tmp_path / "d.mp4").write_text("a video")
+    content = parts_fingerprint(recording(tmp_path / "d.mp4").parts)
+    study.add([recording(tmp_path / "d.mp4", content)])
+    study.add([recording(tmp_path / "copy.mp4", content), recording(tmp_path / "c.mp4", "content-of-b")])
+    assert [case.name for case in Study(study.folder).cases()] == ["a", "c", "d"]
     assert sorted(path.name for path in study.folder.glob("?.*")) == ["a.csv", "a.vtt", "c.csv", "c.vtt"]
+
+
+def test_a_name_follows_the_folder_that_is_part_of_it(tmp_path):
+    for folder in ("case1", "case2"):
+        [case] = Study(tmp_path).add([replace(recording(tmp_path / folder / "video.mp4"), name=f"{folder}/video")])
+        assert case.name == f"{folder}/video"
 
 
 def test_a_namesake_gets_a_name_of_its_own(study, tmp_path):
