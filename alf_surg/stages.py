@@ -118,11 +118,12 @@ class Decoder(nn.Module):
 class Statistics(nn.Module):
     """Named tensors that are saved with the model, and keep their precision when it is cast."""
 
-    def __init__(self, shapes: dict[str, list[int]]) -> None:
+    def __init__(self, shapes: dict[str, list[int]], bits: int = 32) -> None:
         super().__init__()
-        self.shapes = shapes
+        self.shapes, self.bits = shapes, bits
+        dtype = {16: torch.float16, 32: torch.float32}[bits]
         for name, shape in shapes.items():
-            self.register_buffer(name.replace(".", "/"), torch.zeros(shape, dtype=torch.float32))
+            self.register_buffer(name.replace(".", "/"), torch.zeros(shape, dtype=dtype))
 
     def keep(self, **values: Any) -> None:
         for name, value in values.items():

@@ -1,10 +1,11 @@
-"""Fit a site adapter with Accelerate, in one process or in many.
+"""Fit a site adapter and adapt its backbone's last blocks with Accelerate, in one process or in many.
 
     accelerate launch examples/train_fewshot.py
     accelerate launch examples/train_fewshot.py videos/ --labels labels.csv --procedure cholecystectomy --out my-site
 
 With no videos it fits on synthetic operations. The processes share the embedding, through a cache that they must
-all reach, and each draws its own episodes for every step. For two processes on a CPU, put
+all reach, and each draws its own batch for every step. A run that is stopped goes on from its checkpoint.
+`--method paper` trains ALF-Surg on a frozen backbone instead. For two processes on a CPU, put
 `--multi_gpu --num_processes 2` before the script's name; Accelerate then joins them with gloo.
 """
 
@@ -28,6 +29,7 @@ def main(
     procedure: str | None = None,
     backbone: str | None = None,
     method: str = "workflow",
+    adapt: bool | None = None,
     fps: float = 1.0,
     seed: int = 0,
 ) -> None:
@@ -45,6 +47,7 @@ def main(
             procedure=procedure,
             backbone=backbone,
             method=method,
+            adapt=method != "paper" if adapt is None else adapt,
             fps=fps,
             seed=seed,
             accelerator=accelerator,

@@ -31,6 +31,8 @@ from alf_surg.video.frames import check_fps
 if TYPE_CHECKING:
     from accelerate import Accelerator
 
+    from alf_surg.training.adaptation import Adaptation
+
 DECODERS = {True: {"type": "HMMDecoder"}, False: {"type": "Decoder"}}
 
 
@@ -48,6 +50,7 @@ def fit(
     seed: int = 0,
     site: str = "",
     start_from: Adapter | None = None,
+    adapt: "bool | Adaptation" = False,
     dense: bool = False,
     label_options: LabelOptions | None = None,
     steps: int | None = None,
@@ -71,6 +74,7 @@ def fit(
         seed: The same seed gives the same adapter.
         site: The site's name, for the card.
         start_from: Another site's adapter to add to. It sets the procedure, backbone, modules and rate.
+        adapt: Also train the backbone's last blocks on these recordings, which takes minutes.
         dense: Embed every sampled frame, and not only the labelled ones and a coarse pass.
         label_options: What the label file leaves open.
         steps: Training steps of the paper's method. The default method takes none.
@@ -96,9 +100,15 @@ def fit(
         labelled = bind_labels(open_footage(videos, embedder), source, start.config.get_procedure(), label_options)
 
     labelled = labelled.with_fewer_unlabelled()
+    if adapt:
+        from alf_surg.api.adapt import adapted, check_adaptable  # imports Accelerate
+
+        check_adaptable(start, labelled, embedder())
     operations = labelled.embed(embedder(), times_to_fit(start, labelled, dense), accelerator, progress)
     options = FitOptions(embedder().embed_texts, seed, steps, accelerator, progress)
     model = fit_model(start, operations, options)
+    if adapt:  # the estimate stays that of the frozen backbone, since the adapted one has seen every recording
+        model = adapted(start, model, labelled, operations, embedder(), options, adapt)
     model.config.site = site or (config.site if config else "")
     model.config.estimate = estimate_scores(start, operations, options) if estimate else None
     if out is not None and (accelerator is None or accelerator.is_main_process):

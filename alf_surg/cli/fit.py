@@ -30,7 +30,9 @@ def fit(
     procedure: Annotated[
         str | None, typer.Option(help="cholecystectomy, gastric-bypass, hysterectomy, or your own file.")
     ] = None,
-    backbone: Annotated[str | None, typer.Option(help="A Hub id or a path.", show_default=DEFAULT_BACKBONE)] = None,
+    backbone: Annotated[
+        str | None, typer.Option(help="A Hub id, a path or surgenet.", show_default=DEFAULT_BACKBONE)
+    ] = None,
     method: Annotated[
         Method | None,
         typer.Option(help="Use whole operations, or ALF-Surg alone.", show_default="workflow", case_sensitive=False),
@@ -42,6 +44,7 @@ def fit(
     seed: Annotated[int, typer.Option(help="The same seed gives the same adapter.")] = 0,
     site: Annotated[str, typer.Option(help="The site's name, for the adapter's card.")] = "",
     start_from: Annotated[str | None, typer.Option("--from", help="Another site's adapter to add to.")] = None,
+    adapt: Annotated[bool, typer.Option("--adapt", help="Also train the backbone's last blocks: minutes.")] = False,
     dense: Annotated[bool, typer.Option("--dense", help="Embed every sampled frame.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an adapter in --out.")] = False,
     *,
@@ -63,6 +66,7 @@ def fit(
             seed=seed,
             site=site,
             start_from=start_from,
+            adapt=adapt,
             dense=dense,
             label_options=label_options,
             overwrite=overwrite,

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -122,7 +122,7 @@ def adapting(
 
 def _trainable_tower(embedder: Embedder, count: int) -> tuple[nn.Module, dict[str, nn.Parameter]]:
     """The tower, and the parameters of its last blocks by the names that the backbone knows them by."""
-    tower: Any = embedder.backbone.load_tower(embedder.features).requires_grad_(False)
+    tower: Any = embedder.backbone.load_tower(replace(embedder.features, patches=1)).requires_grad_(False)
     blocks = next(one for one in tower.modules() if isinstance(one, nn.ModuleList) and len(one))
     count = min(count, len(blocks), MAX_WEIGHTS // sum(weight.numel() for weight in blocks[-1].parameters()))
     if not count:
