@@ -30,6 +30,7 @@ from .study.study import Study as Study
 from .video.frames import read_frames as read_frames
 
 __version__: str
+from .api.review import Review as Review
 from .model.modules import register_module as register_module
 from .stages import Decoder as Decoder
 from .stages import Features as Features

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
@@ -32,6 +32,18 @@ EXPLAINING_CHUNKS = 16
 """How many chunks, evenly spread, speak for a long segment."""
 
 
+class Draws(NamedTuple):
+    """Plausible timelines, over the pieces of time that belong to a phase."""
+
+    times: Floats
+    seconds: Floats
+    fixed: Indices
+    choice: Indices
+    paths: Indices
+    """`draws pieces`"""
+    phases: int
+
+
 @on_one_core()
 def decode(
     model: "AlfSurgForPhaseRecognition",
@@ -40,7 +52,7 @@ def decode(
     labels: Timeline | None = None,
     *,
     online: bool = False,
-) -> Timeline:
+) -> tuple[Timeline, Draws | None]:
     """Time is cut at every frame and at every edge of a label or an exclusion, and each piece gets one phase."""
     config, labels, light = model.config, labels or Timeline("", ()), replace(frames, patches=None)
     if online:
@@ -53,7 +65,7 @@ def decode(
     edges, fixed = np.append(times, frames.duration), labels.indices_at(times, config.phases)
     result = Timeline(labels.video, (), config.phases, online=online, unfamiliar=True, excluded=excluded)
     if not kept.any():
-        return result
+        return result, None
 
     if online:
         posterior = streamed._replace(probabilities=streamed.probabilities[rows[kept]])
@@ -80,10 +92,11 @@ def decode(
             mean = None if is_personal[first] else round(float(sure[past] - sure[first]) / max(end - start, 1e-9), 3)
             yield Segment(start, end, config.phases[choice[first]], mean)
 
-    seconds = np.diff(edges) * (choice != UNLABELLED)
-    paths = _shared_draws(believed) if posterior.paths is None else (path[before] for path in posterior.paths)
-    held = (np.where(fixed == UNLABELLED, path, fixed) for path in paths)
-    return replace(
+    counted = np.flatnonzero(choice != UNLABELLED)
+    paths = _shared_draws(believed[counted]) if posterior.paths is None else posterior.paths[:, before[counted]]
+    held = np.where(fixed[counted] == UNLABELLED, paths, fixed[counted].astype(np.int16))
+    draws = Draws(times[counted], np.diff(edges)[counted], fixed[counted], choice[counted], held, len(config.phases))
+    timeline = replace(
         result,
         segments=tuple(segments(2 * choice + is_personal)),
         detail=tuple(segments(np.where(choice == UNLABELLED, UNLABELLED, np.arange(len(choice))))),
@@ -91,8 +104,9 @@ def decode(
         unfamiliar=posterior.unfamiliar,
         times=frames.times[rows[sampled]],
         probabilities=probabilities[sampled],
-        sampled_durations=np.array([np.bincount(path, seconds, len(config.phases)) for path in held]),
+        sampled_durations=np.array([np.bincount(path, draws.seconds, draws.phases) for path in draws.paths]),
     )
+    return timeline, draws
 
 
 @on_one_core()
@@ -123,7 +137,7 @@ def _in_no_phase(choice: Indices, edges: Floats, excluded: Sequence[Exclusion], 
     return outside | is_excluded(edges[:-1], [stretch for stretch in excluded if stretch.reason == NOT_SURGERY])
 
 
-def _shared_draws(probabilities: Floats) -> Iterator[Indices]:
+def _shared_draws(probabilities: Floats) -> Indices:
     """For a decoder that draws no timelines: each draw takes one quantile in all frames, so errors do not cancel."""
     cumulative = np.cumsum(probabilities, 1)[:, :-1].astype(np.float32)
-    return ((cumulative < quantile).sum(1) for quantile in (np.arange(DRAWS) + 0.5) / DRAWS)
+    return np.array([(cumulative < quantile).sum(1, np.int16) for quantile in (np.arange(DRAWS) + 0.5) / DRAWS])

@@ -112,7 +112,7 @@ class AlfSurgForPhaseRecognition(AlfSurgPreTrainedModel):
 
     def decode(self, frames: Embeddings, labels: Timeline | None = None, *, online: bool = False) -> Timeline:
         """A recording's timeline and probabilities. A person's `labels` are held fixed."""
-        return decode(self, frames, self.score(frames, online=online), labels, online=online)
+        return decode(self, frames, self.score(frames, online=online), labels, online=online)[0]
 
     def fit_decoder(self, operations: Sequence[Operation], progress: Progress = silent) -> None:
         """Fit the decoder to the scorer as it is now."""
