@@ -41,7 +41,7 @@ def space(
     with tempfile.TemporaryDirectory() as folder:
         assemble(folder, chosen)
         return push_folder(
-            folder, repo_id, private=private, token=token, repo_type="space", delete_patterns=["alf_surg/*"]
+            folder, repo_id, private=private, token=token, repo_type="space", delete_patterns=["alf_surg*"]
         )
 
 

@@ -30,12 +30,12 @@ def fetch(repo: str, revision: str | None) -> tuple[BackbonePin, Path]:
 
 
 def card_license(folder: Path) -> str:
-    """The licence on a folder's model card."""
+    """The licence on a folder's model card. One that the Hub does not list is `other:` and its name."""
     with suppress(OSError, ValueError):
         header = re.match(r"\s*---\s*\n.*?\n---", (folder / "README.md").read_text("utf-8"), re.DOTALL)
-        license_name = ModelCard(header[0] + "\n").data.get("license") if header else None
-        if isinstance(license_name, str):
-            return license_name
+        card = ModelCard(header[0] + "\n").data.to_dict() if header else {}
+        if isinstance(name := card.get("license"), str):
+            return f"other:{card['license_name']}" if name == "other" and "license_name" in card else name
     return "unknown"
 
 

@@ -7,13 +7,14 @@ from typer import Argument, Option
 
 from alf_surg.cli import console
 from alf_surg.cli.push import Public
+from alf_surg.core.pin import DEFAULT_BACKBONE
 
 
 def space(
     repo: Annotated[str | None, Argument(help="The Space to upload to, such as hospital/phases.")] = None,
     out: Annotated[Path | None, Option(help="Write the Space into this new folder.")] = None,
     backbone: Annotated[
-        list[str] | None, Option(help="A backbone that it may load. Repeatable.", show_default="SigLIP B/16")
+        list[str] | None, Option(help="A backbone that it may load. Repeatable.", show_default=DEFAULT_BACKBONE)
     ] = None,
     adapter: Annotated[list[str] | None, Option(help="A public adapter to offer visitors. Repeatable.")] = None,
     settings: Annotated[Path | None, Option(help="An edited settings.json, to change the limits.")] = None,

@@ -19,6 +19,8 @@ TASK = "surgical-phase-recognition"
 TEMPLATE = Path(__file__).with_name("templates") / "adapter.md"
 METRICS = {"accuracy": "Accuracy (%)", "f1": "Macro F1 (%)"}
 FEW_OPERATIONS = 3
+NON_COMMERCIAL = re.compile(r"\bnc\b|non-?commercial|research|academic|apple-amlr|deepfloyd", re.IGNORECASE)
+"""In the Hub's name for a licence, or in the name that a card gives to its `other` one."""
 
 
 def render_card(config: Mapping[str, Any], repo_id: str | None = None, tags: Sequence[str] = ()) -> str:
@@ -33,7 +35,7 @@ def render_card(config: Mapping[str, Any], repo_id: str | None = None, tags: Seq
         config=config,
         procedure=procedure,
         pin=pin,
-        non_commercial="nc" in pin.license.split("-"),
+        non_commercial=bool(NON_COMMERCIAL.search(pin.license)),
         shots=_by_phase(config, config["shots"]),
         operations=_by_phase(config, config["operations"]),
         estimate=config.get("estimate"),
@@ -85,6 +87,16 @@ def _by_phase(config: Mapping[str, Any], values: Sequence[Any]) -> dict[str, Any
     return dict(zip(_procedure(config).names, values, strict=False))
 
 
+def _license(pin: BackbonePin) -> dict[str, Any]:
+    """A licence that the Hub does not list is `other`, and needs a name and a link."""
+    kind, _, name = pin.license.partition(":")
+    if kind != "other":
+        return {"license": kind}
+    link = f"https://huggingface.co/{pin.id}" if pin.on_hub else "README.md"
+    name = re.sub(r"[^a-z0-9.]+", "-", name.lower()).strip("-") or "backbone-license"
+    return {"license": kind, "license_name": name, "license_link": link}
+
+
 def _metadata(config: Mapping[str, Any], repo_id: str | None, tags: Sequence[str]) -> ModelCardData:
     pin, procedure, site = pin_of(config), slug(_procedure(config).name) or "custom", slug(config["site"])
     results = [
@@ -102,7 +114,7 @@ def _metadata(config: Mapping[str, Any], repo_id: str | None, tags: Sequence[str
     ]
     return ModelCardData(
         library_name=TAG,
-        license=pin.license,
+        **_license(pin),
         base_model=pin.id if pin.on_hub else None,
         base_model_relation="adapter" if pin.on_hub else None,
         tags=[tag for tag in (TAG, TASK, "few-shot", "medical", procedure, site, *tags) if tag],

@@ -25,6 +25,7 @@ CAUSES: dict[type[BaseException], str] = {
 }
 STATUSES = {
     401: f"the Hub did not accept the token. {LOG_IN}",
+    402: "the account's plan does not cover this. A Gradio Space on a CPU needs a paid plan, such as PRO or Team.",
     403: "the token has no right to do this. Pushing needs a token that may write to this repository.",
     429: "the Hub's rate limit was reached. Wait a few minutes and try again.",
 }

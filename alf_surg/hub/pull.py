@@ -3,6 +3,11 @@
 import json
 import os
 import re
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,8 +22,23 @@ WEIGHTS = "model.safetensors"
 WEIGHT_FILE = re.compile(r"model(\.\w+)?(-\d+-of-\d+)?\.safetensors(\.index(\.\w+)?\.json)?", re.ASCII)
 MODEL_TYPE = "alf_surg"
 MAX_BYTES = 200_000_000
+MAX_FILES = 1000
 HUB_ID = re.compile(r"(?P<repo>\w[\w.-]*/[\w.-]+)(?:@(?P<revision>\S+))?", re.ASCII)
 PAGE_PREFIX = "https://huggingface.co/"
+
+
+@contextmanager
+def opened(adapter: str | os.PathLike[str], **options: Any) -> Iterator[Path]:
+    """As `locate`, but a zip of an adapter, such as the app hands out, is unpacked for as long as it is needed."""
+    if not zipfile.is_zipfile(path := Path(adapter).expanduser()):
+        yield locate(adapter, **options)
+        return
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        try:
+            _unpack(path, Path(folder))
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError) as error:
+            raise AlfSurgError(f"{adapter}: could not be unpacked: {error}.") from None
+        yield _checked(Path(folder), adapter)
 
 
 def locate(adapter: str | os.PathLike[str], *, subfolder: str | None = None, **hub_options: Any) -> Path:
@@ -27,7 +47,7 @@ def locate(adapter: str | os.PathLike[str], *, subfolder: str | None = None, **h
     if path.is_dir():
         return _checked(path / (subfolder or ""), adapter)
     if path.is_file():
-        raise AlfSurgError(f"{adapter}: is a file. An adapter is a folder that holds {CONFIG} and {WEIGHTS}.")
+        raise AlfSurgError(f"{adapter}: is a file. An adapter is a folder, or a zip, with {CONFIG} and {WEIGHTS}.")
     if not hub_id(adapter):
         raise AlfSurgError(f"{adapter}: no such adapter folder, and not a Hub id such as `hospital/my-site`.")
     with plain_errors(f"{adapter} (no such folder)" if path.parent.is_dir() else adapter):
@@ -88,6 +108,22 @@ def weight_files(config: dict[str, Any], name: object) -> dict[str, str]:
     if not all(map(WEIGHT_FILE.fullmatch, files)):
         raise AlfSurgError(f"{name}: the adapter is damaged; its {CONFIG} lists files that are not weights.")
     return files
+
+
+def _unpack(path: Path, folder: Path) -> None:
+    """Take the config and the weights, from whichever folder of the archive holds them, and nothing else."""
+    with zipfile.ZipFile(path) as archive:
+        named = [(Path(member.filename).name, member) for member in archive.infolist()]
+        wanted = [(name, member) for name, member in named if name == CONFIG or WEIGHT_FILE.fullmatch(name)]
+        if len(dict(wanted)) < len(wanted):
+            raise ValueError("it holds several adapters")
+        if sum(member.file_size for _, member in wanted) > MAX_BYTES or len(wanted) > MAX_FILES:
+            raise ValueError(f"an adapter has at most {MAX_BYTES // 10**6} MB, in {MAX_FILES} files")
+        for name, member in wanted:
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # others unpack without bound
+                raise ValueError("it is compressed in an unusual way")
+            with archive.open(member) as file:
+                (folder / name).write_bytes(file.read(member.file_size))
 
 
 def _checked(folder: Path, name: object) -> Path:

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from huggingface_hub import HfApi
+from huggingface_hub import HfApi, RepoCard
+from huggingface_hub.utils import build_hf_headers
 
 from alf_surg.core.atomic import write_text
 from alf_surg.core.errors import AlfSurgError, warn
@@ -34,7 +35,9 @@ def push_folder(
     Only `private=False` makes a public repository, or writes to one that is public already.
     """
     with plain_errors(repo_id):
-        api = HfApi(token=True if token is None else token)  # True insists on a stored token
+        api = HfApi(token=True if token is None else token)
+        build_hf_headers(token=api.token)  # True insists on a stored token, before anything is sent
+        _validate_card(Path(folder, "README.md"), repo_id, repo_type)
         sdk = "gradio" if repo_type == "space" else None
         url = api.create_repo(repo_id, private=private is not False, repo_type=repo_type, space_sdk=sdk, exist_ok=True)
         is_private = api.repo_info(url.repo_id, repo_type=repo_type).private
@@ -57,6 +60,15 @@ def push_folder(
             delete_patterns=delete_patterns,
         )
     return commit.pr_url or str(url)
+
+
+def _validate_card(card: Path, repo_id: str, repo_type: str) -> None:
+    """Ask before the repository is made, or a card that the Hub refuses would leave an empty one."""
+    try:
+        if card.exists():
+            RepoCard.load(card).validate(repo_type)
+    except ValueError as error:
+        raise AlfSurgError(f"{repo_id}: the Hub refuses the card, so nothing was made. {error}") from None
 
 
 def push_adapter(folder: str | os.PathLike[str], repo_id: str, tags: Sequence[str] = (), **commit: Any) -> str:

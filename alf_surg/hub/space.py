@@ -1,11 +1,12 @@
-"""The files of a Space: the app, this package and the owner's settings."""
+"""The files of a Space: the app, this package as a wheel, and the owner's settings."""
 
 import os
-import re
-import shutil
+from base64 import urlsafe_b64encode
+from hashlib import sha256
 from importlib import metadata
 from pathlib import Path
 from typing import Literal, Self
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
@@ -51,22 +52,34 @@ class SpaceSettings(BaseModel):
 def assemble(folder: str | os.PathLike[str], settings: SpaceSettings) -> None:
     """Write a whole Space into a folder."""
     with atomic_path(folder) as draft:
-        for source in PACKAGE.rglob("*"):
-            if source.suffix in SOURCE_SUFFIXES:
-                copy = draft / source.relative_to(PACKAGE.parent)
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(source, copy)
+        draft.mkdir()
+        _write_wheel(draft)
         for name, text in front_files(settings).items():
             (draft / name).write_text(text, encoding="utf-8")
 
 
 def front_files(settings: SpaceSettings) -> dict[str, str]:
-    """The files beside the package, by name. Libraries are pinned to the versions that run here."""
-    needed = [re.split(r"[^\w.-]", line)[0] for line in metadata.requires("alf-surg") or () if "extra ==" not in line]
-    versions = {name: metadata.version(name).partition("+")[0] for name in needed}
+    """The files beside the wheel. Only Gradio is pinned: Spaces adds libraries of its own, which limit ours."""
+    needed = [line for line in metadata.requires("alf-surg") or () if "extra ==" not in line]
     return {
-        "README.md": (TEMPLATES / "README.md").read_text(encoding="utf-8").format(gradio=versions["gradio"]),
+        "README.md": (TEMPLATES / "README.md").read_text(encoding="utf-8").format(gradio=metadata.version("gradio")),
         "app.py": (TEMPLATES / "app.txt").read_text(encoding="utf-8"),
-        "requirements.txt": "".join(f"{name}=={version}\n" for name, version in versions.items()),
+        "requirements.txt": "".join(f"{line}\n" for line in needed),
         SETTINGS: settings.model_dump_json(indent=2) + "\n",
     }
+
+
+def _write_wheel(folder: Path) -> None:
+    """Pack the running package again. An installed copy has no `pyproject.toml` to build from."""
+    installed = metadata.distribution("alf-surg")
+    name = f"alf_surg-{installed.version}"
+    sources = sorted(path for path in PACKAGE.rglob("*") if path.suffix in SOURCE_SUFFIXES)
+    files = {path.relative_to(PACKAGE.parent).as_posix(): path.read_bytes() for path in sources}
+    for part in ("METADATA", "WHEEL", "entry_points.txt"):
+        files[f"{name}.dist-info/{part}"] = (installed.read_text(part) or "").encode()
+    digests = {path: urlsafe_b64encode(sha256(data).digest()).decode().rstrip("=") for path, data in files.items()}
+    record = "".join(f"{path},sha256={digest},{len(files[path])}\n" for path, digest in digests.items())
+    files[f"{name}.dist-info/RECORD"] = f"{record}{name}.dist-info/RECORD,,\n".encode()
+    with ZipFile(folder / f"{name}-py3-none-any.whl", "w") as wheel:
+        for path, data in files.items():
+            wheel.writestr(ZipInfo(path), data, ZIP_DEFLATED)

@@ -16,7 +16,7 @@ from transformers import PreTrainedModel
 
 from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.hub.card import render_card
-from alf_surg.hub.pull import CONFIG, WEIGHT_FILE, locate, read_config, weight_files
+from alf_surg.hub.pull import CONFIG, WEIGHT_FILE, opened, read_config, weight_files
 from alf_surg.hub.push import push_adapter
 from alf_surg.model.configuration import FORMAT_VERSION, AlfSurgConfig
 from alf_surg.model.migration import migrate_weights
@@ -77,9 +77,13 @@ class AlfSurgPreTrainedModel(PreTrainedModel):
     def from_pretrained(  # type: ignore[override]
         cls, pretrained_model_name_or_path: str | os.PathLike[str], **options: Any
     ) -> Self:
-        """Load a folder, `org/site` or `org/site@revision`. A damaged or newer adapter is refused."""
+        """Load a folder, a zip of one, `org/site` or `org/site@revision`. A damaged or newer adapter is refused."""
         name = pretrained_model_name_or_path
-        folder = locate(name, **{key: options.pop(key) for key in HUB_OPTIONS if key in options})
+        with opened(name, **{key: options.pop(key) for key in HUB_OPTIONS if key in options}) as folder:
+            return cls._from_folder(folder, name, options)
+
+    @classmethod
+    def _from_folder(cls, folder: Path, name: object, options: dict[str, Any]) -> Self:
         stored = read_config(folder, name)
         if not isinstance(version := stored.get("format_version"), int):
             raise AlfSurgError(f"{name}: the adapter is damaged; its {CONFIG} has no format version.")

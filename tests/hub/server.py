@@ -22,18 +22,16 @@ REPO = r"(?P<repo>[\w.-]+/[\w.-]+)"
 class Repo:
     private: bool
     commits: dict = field(default_factory=lambda: {"0" * 40: {}})
-
-    @property
-    def head(self):
-        return list(self.commits)[-1]
+    head: str = "0" * 40
 
     @property
     def files(self):
         return self.commits[self.head]
 
-    def commit(self, files):
-        self.commits[hashlib.sha1(repr((self.head, files)).encode()).hexdigest()] = files
-        return self.head
+    def commit(self, files, proposed=False):
+        self.commits[sha := hashlib.sha1(repr((self.head, files)).encode()).hexdigest()] = files
+        self.head = self.head if proposed else sha
+        return sha
 
 
 class Refusal(Exception):
@@ -130,6 +128,8 @@ class Handler(BaseHTTPRequestHandler):
         self.answer({"url": f"{self.server.url}/{key}"}, status)
 
     def validate(self):
+        if "license: made-up" in json.loads(self.body)["content"]:
+            return self.answer({"errors": [{"message": '"license" must be one of the list'}]}, 400)
         self.answer({})
 
     def listing(self):
@@ -187,9 +187,10 @@ class Handler(BaseHTTPRequestHandler):
                     files[path] = self.server.large_files[oid]
                 case "deletedFile", {"path": path}:
                     del files[path]
-        sha = found.commit(files)
+        sha = found.commit(files, proposed := "create_pr" in self.query)
         page = f"{self.server.url}/{'spaces/' * (kind == 'spaces')}{repo}"
-        self.answer({"commitOid": sha, "commitUrl": f"{page}/commit/{sha}"})
+        request = {"pullRequestUrl": f"{page}/discussions/1"} if proposed else {}
+        self.answer({"commitOid": sha, "commitUrl": f"{page}/commit/{sha}", **request})
 
     def resolve(self, name, **where):
         found, sha = self.find(**where)

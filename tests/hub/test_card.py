@@ -9,6 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from alf_surg.backbones.download import card_license
 from alf_surg.core.procedure import Procedure
 from alf_surg.hub.card import as_text, exposure, render_card
 
@@ -33,13 +34,26 @@ def test_the_metadata_holds_backbone_and_scores(config):
     assert ModelCard(render_card(config)).data.eval_results is None
 
 
-def test_a_non_commercial_backbone_makes_a_non_commercial_adapter(config):
-    card = ModelCard(
-        render_card(config | {"feature_spec": {"backbone": "hecvl", "revision": "0", "license": "cc-by-nc-sa-4.0"}})
+def with_license(config, license, backbone="org/backbone"):
+    return ModelCard(
+        render_card(config | {"feature_spec": {"backbone": backbone, "revision": "0", "license": license}})
     )
-    assert (card.data.base_model, card.data.license) == (None, "cc-by-nc-sa-4.0")
+
+
+@pytest.mark.parametrize("license", ["cc-by-nc-sa-4.0", "fair-noncommercial-research-license", "apple-amlr"])
+def test_a_non_commercial_backbone_makes_a_non_commercial_adapter(config, license):
+    card = with_license(config, license, "hecvl")
+    assert (card.data.base_model, card.data.license) == (None, license)
     assert "Non-commercial use only" in card.text
-    assert "Non-commercial" not in render_card(config)
+    assert "commercial" not in with_license(config, "ncsa").text
+
+
+def test_a_backbones_own_license_keeps_its_name(config, tmp_path):
+    (tmp_path / "README.md").write_text("---\nlicense: other\nlicense_name: lab-terms\n---\n")
+    card = with_license(config, card_license(tmp_path))
+    assert (card.data.license, card.data.license_name) == ("other", "lab-terms")
+    assert "may forbid commercial use" in card.text
+    assert with_license(config, "other").data.license_name
 
 
 @pytest.mark.parametrize(

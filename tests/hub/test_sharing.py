@@ -39,6 +39,21 @@ def test_push_list_pull_and_predict(hub, cli, adapter, sample, tmp_path):
     assert (tmp_path / "operation4.csv").read_text() == to_csv(recognize(adapter, sample.unseen))
 
 
+def test_shards_go_up_as_a_pull_request_and_come_back_whole(hub, adapter, sample):
+    model = AlfSurgForPhaseRecognition.from_pretrained(adapter)
+    assert model.push_to_hub("org/site", create_pr=True, max_shard_size=500).endswith("/discussions/1")
+    repo = hub.repos["org/site"]
+    commit, files = list(repo.commits.items())[-1]
+    assert not repo.files and sum(name.endswith(".safetensors") for name in files) > 1
+    assert recognize(f"org/site@{commit}", sample.unseen) == recognize(model, sample.unseen)
+
+
+def test_predict_takes_a_zip_of_an_adapter(cli, adapter, sample, tmp_path):
+    archive = shutil.make_archive(tmp_path / "adapter", "zip", adapter)
+    assert cli("predict", archive, sample.unseen, "--out", tmp_path / "out").status == 0
+    assert (tmp_path / "out/operation4.csv").read_text() == to_csv(recognize(adapter, sample.unseen))
+
+
 @pytest.mark.skipif("ALF_SURG_HUB_TEST" not in os.environ, reason="ALF_SURG_HUB_TEST names no user to push as")
 def test_against_the_real_hub(adapter, sample):
     repo_id = f"{os.environ['ALF_SURG_HUB_TEST']}/alf-surg-test-{os.urandom(4).hex()}"

@@ -1,5 +1,7 @@
 """Pushing, pulling and listing files with the unmodified Hub client."""
 
+import shutil
+
 import pytest
 
 from alf_surg.core.errors import AlfSurgError, AlfSurgWarning
@@ -7,7 +9,7 @@ from alf_surg.core.procedure import Procedure
 from alf_surg.hub import pull
 from alf_surg.hub.errors import plain_errors
 from alf_surg.hub.listing import list_adapters
-from alf_surg.hub.pull import locate
+from alf_surg.hub.pull import locate, opened
 from alf_surg.hub.push import push_adapter, push_folder
 
 ESTIMATE = {"accuracy": 81.26, "f1": 70.04, "phase_f1": [70.0] * 7, "recordings": 3}
@@ -80,7 +82,8 @@ def test_a_cached_adapter_outlives_an_outage(hub, stand_in, monkeypatch, outage)
 
 @pytest.mark.parametrize("act", ["pull", "push", "list"])
 @pytest.mark.parametrize(
-    ("fault", "words"), [(None, "could not be reached"), (429, "rate limit"), (403, "no right"), (500, "error 500")]
+    ("fault", "words"),
+    [(None, "could not be reached"), (429, "rate limit"), (402, "paid plan"), (403, "no right"), (500, "error 500")],
 )
 def test_faults_get_plain_messages(hub, stand_in, act, fault, words):
     hub.fault = fault
@@ -129,6 +132,28 @@ def test_pushing_needs_a_good_token(hub, stand_in, monkeypatch):
     assert not hub.requests
     with pytest.raises(AlfSurgError, match="did not accept the token"):
         push_folder(stand_in(), "org/site", token="hf_expired")
+
+
+def test_a_refused_card_leaves_no_repository(hub, stand_in):
+    folder = stand_in(feature_spec={"backbone": "org/backbone", "revision": "0", "license": "made-up"})
+    with pytest.raises(AlfSurgError, match=r"refuses the card.*must be one of"), pytest.warns(AlfSurgWarning):
+        push_adapter(folder, "org/site")
+    assert not hub.repos
+
+
+def test_an_archive_gives_its_adapter_and_leaves_nothing(stand_in, tmp_path, monkeypatch):
+    (source := stand_in()).joinpath("run.py").touch()
+    archive = shutil.make_archive(tmp_path / "adapter", "zip", source.parent, source.name)
+    with opened(archive) as folder:
+        assert {path.name for path in folder.iterdir()} == {"config.json", "model.safetensors"}
+        assert weights(folder) == weights(source)
+    assert not folder.exists()
+    monkeypatch.setattr(pull, "MAX_BYTES", 100)
+    with (
+        pytest.raises(AlfSurgError, match=r"adapter.zip: could not be unpacked: an adapter has at most"),
+        opened(archive),
+    ):
+        pass
 
 
 def test_other_errors_pass_unchanged():
