@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -40,6 +40,8 @@ class Recipe:
     bf16: bool = False
     seed: int | None = None
     """Of the model's own randomness, such as dropout."""
+    rate_factors: Mapping[str, float] = field(default_factory=dict)
+    """A parameter learns this many times as fast, by the first key that is part of its name."""
 
     def rate_at(self, step: int) -> float:
         rising = round(self.warmup * self.steps)
@@ -85,7 +87,7 @@ def train(
             if not math.isfinite(losses["loss"]):
                 raise AlfSurgError(f"{task} diverged at step {step + 1}. Try a lower learning rate, or fp32.")
             for group in state.optimizer.param_groups:
-                group["lr"] = recipe.rate_at(step)
+                group["lr"] = recipe.rate_at(step) * group.get("factor", 1)
             state.optimizer.step()
             state.optimizer.zero_grad()
             after_step()
@@ -100,12 +102,13 @@ def train(
 
 
 def _adamw(model: nn.Module, recipe: Recipe) -> torch.optim.AdamW:
-    decayed: list[Tensor] = []
-    spared: list[Tensor] = []
+    kinds: dict[tuple[float, float], list[Tensor]] = {(recipe.weight_decay, 1): [], (0.0, 1): []}
     for name, parameter in model.named_parameters():
         if parameter.requires_grad:
-            (spared if parameter.ndim < 2 or name.endswith(NEVER_DECAYED) else decayed).append(parameter)
-    groups = [{"params": decayed, "weight_decay": recipe.weight_decay}, {"params": spared, "weight_decay": 0.0}]
+            decay = 0.0 if parameter.ndim < 2 or name.endswith(NEVER_DECAYED) else recipe.weight_decay
+            factor = next((factor for key, factor in recipe.rate_factors.items() if key in name), 1)
+            kinds.setdefault((decay, factor), []).append(parameter)
+    groups = [{"params": own, "weight_decay": decay, "factor": factor} for (decay, factor), own in kinds.items()]
     return torch.optim.AdamW(groups, lr=recipe.learning_rate, fused=True)
 
 
