@@ -1,7 +1,7 @@
 """Frames a second in each precision against the stock processor and fp32, and the cosine between the two.
 
 python benchmarks/speed/models.py facebook/dinov2-small google/siglip-base-patch16-224 --video OPERATION.mp4
-python benchmarks/speed/models.py --device cuda --frames 640    the default backbone, on synthetic video
+python benchmarks/speed/models.py --device cuda --frames 640    a random SigLIP on synthetic video; no download
 
 Our rate is that of `fit`'s default features, so it includes merging the patch tokens.
 """
@@ -15,8 +15,8 @@ import numpy as np
 import torch
 from peer import BATCH, StockModel
 
+from alf_surg.backbones.untrained import save_untrained
 from alf_surg.core.errors import AlfSurgError
-from alf_surg.core.pin import DEFAULT_BACKBONE
 from alf_surg.core.recording import Recording
 from alf_surg.embedding.embedder import Embedder
 from alf_surg.embedding.fast.processor import has_bf16
@@ -65,14 +65,14 @@ def compare(backbone: str, recording: Recording, device: str, frames: int) -> No
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("backbones", nargs="*", default=[DEFAULT_BACKBONE])
+    parser.add_argument("backbones", nargs="*")
     parser.add_argument("--video")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--frames", type=int, default=48)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         recording = find_recording(arguments.video or render_sample(scratch).unseen)
-        for backbone in arguments.backbones:
+        for backbone in arguments.backbones or [str(save_untrained(f"{scratch}/backbone", "base"))]:
             compare(backbone, recording, arguments.device, arguments.frames)
 
 
