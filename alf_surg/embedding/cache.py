@@ -9,7 +9,6 @@ So any number of processes may write at once without locks, a kill loses only wh
 that does not match its name is thrown away and made again. It holds no names of recordings.
 """
 
-import hashlib
 import os
 import re
 import shutil
@@ -21,6 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 import platformdirs
+import xxhash
 from safetensors.numpy import load, save
 
 from alf_surg.core.atomic import atomic_path
@@ -138,7 +138,7 @@ def _label(key: BackbonePin | FeatureSpec) -> str:
 
 
 def _checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:32]
+    return xxhash.xxh3_128_hexdigest(content)
 
 
 def _remove(folder: Path) -> None:
