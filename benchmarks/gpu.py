@@ -22,7 +22,7 @@ if __name__ == "__main__":
     if start("-c", "import torch; print(torch.cuda.get_device_name(), torch.__version__)").wait():
         sys.exit("There is no CUDA GPU here, so every test would be skipped.")
     # The tests run side by side. The benchmarks each have the machine to themselves.
-    tests = {str(file): start("-m", "pytest", "-q", file) for file in sorted(ROOT.glob("tests/*/test_gpu.py"))}
+    tests = {str(file): start("-m", "pytest", "-q", file) for file in sorted(ROOT.glob("tests/*/test_gpu*.py"))}
     failed = [name for name, test in tests.items() if test.wait()]
     failed += [words for words in BENCHMARKS if start(*f"benchmarks/{words}".split()).wait()]
     print(f"That took {time.monotonic() - began:.0f} s.")
