@@ -26,6 +26,7 @@ from alf_surg.model.methods import METHODS
 from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 from alf_surg.model.sampling import coarse_times
 from alf_surg.stages import FitOptions
+from alf_surg.study.examples import procedure_in
 from alf_surg.video.frames import check_fps
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ def fit(
 
     Args:
         videos: Files or folders, frames by name, or a split of our data sets. Recordings with no labels help too.
-        labels: A label file or folder, a DataFrame or timelines. Not needed for a split, or clips in folders by phase.
+        labels: A label file or folder, a study, a DataFrame or timelines. Not needed for a split, or clips by phase.
         out: A folder to save the adapter in.
         procedure: A built-in name or a file. Without one, the phases are the labels' names.
         backbone: A Hub id, a path or an `Embedder`. The default is the method's.
@@ -86,6 +87,7 @@ def fit(
     source = _own_labels(videos) if labels is None else labels
     given = None if procedure is None else Procedure.load(procedure)
     if start_from is None:
+        given = given or (None if config else procedure_in(source))
         wanted = _overruled(config or AlfSurgConfig(), method, decoder, fps)
         embedder = cache(lambda: embedder_of(wanted, backbone))
         recordings = open_footage(videos, embedder)

@@ -21,8 +21,10 @@ from alf_surg.embedding.sharing import my_share
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.read import Labels, read_labels
 from alf_surg.stages import Operation
+from alf_surg.study.examples import labels_in
 from alf_surg.video.copies import originals
 from alf_surg.video.find import Video, find_recordings
+from alf_surg.video.fingerprint import joint_fingerprint
 from alf_surg.video.picture import Picture
 
 if TYPE_CHECKING:
@@ -57,7 +59,8 @@ def open_footage(footage: Any, embedder: Callable[[], Embedder]) -> list[Recordi
             raise AlfSurgError(f"{name}: frames must be (seconds, picture) pairs, as `read_frames` yields.") from error
         if not len(embeddings) or embeddings.times[0] < 0 or not (np.diff(embeddings.times) > 0).all():
             raise AlfSurgError(f"{name}: there must be at least one frame, and the frames' times must rise from 0.")
-        return InMemory(name, (Part(Path(name), embeddings.duration),), name, embeddings=embeddings)
+        content = joint_fingerprint([name, np.asarray(embeddings.sketches).tobytes()])
+        return InMemory(name, (Part(Path(name), embeddings.duration),), content, embeddings=embeddings)
 
     if is_split(footage):
         from alf_surg.data.corpora import recordings_of
@@ -130,7 +133,7 @@ def bind_labels(
 ) -> Labelled:
     """Copies of a recording become one, with the labels of all. With no procedure, the phases are the labels' names."""
     recordings = sorted(recordings, key=lambda recording: (recording.fingerprint, recording.name))
-    timelines = _read(labels, recordings, procedure, options)
+    timelines = _read(labels, recordings, procedure, options, guesses=True)
     first = originals(one for one in recordings if not isinstance(one, InMemory))
     if copies := {name: original.name for name, original in first.items() if original.name != name}:
         warn(f"Copies count as one recording: {', '.join(f'{name} is {its}' for name, its in copies.items())}.")
@@ -156,11 +159,15 @@ def persons_labels(
 
 
 def _read(
-    labels: Labels, recordings: Sequence[Recording], procedure: Procedure | None, options: LabelOptions | None
+    labels: Labels,
+    recordings: Sequence[Recording],
+    procedure: Procedure | None,
+    options: LabelOptions | None,
+    guesses: bool = False,
 ) -> dict[str, Timeline]:
     """Frames without a name take the labels of one video, whichever it is."""
     if [recording.name for recording in recordings] == [UNNAMED]:
         labels = [replace(one, video=UNNAMED) for one in read_labels(labels, None, procedure, options).values()]
         if len(labels) > 1:
             raise AlfSurgError("The labels are about several videos. Give the frames by name: {'case1': frames}.")
-    return read_labels(labels, recordings, procedure, options)
+    return labels_in(labels, recordings, procedure, options, guesses=guesses)

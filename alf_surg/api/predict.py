@@ -67,8 +67,10 @@ def predict(
         for recording in mine:
             progress("All recordings", done, total)
             try:
-                results.claim(recording)
-                timeline = recognize(model, recording, online=online, backbone=embedder, dense=dense, progress=progress)
+                fixed = results.claim(recording).labels_for(procedure)
+                timeline = recognize(
+                    model, recording, fixed, online=online, backbone=embedder, dense=dense, progress=progress
+                )
                 outcomes.append(results.write(timeline, recording, model.config.summary).timeline)
             except FileError as error:
                 results.fail(recording, error)

@@ -19,6 +19,7 @@ from alf_surg.labels.read import Labels
 from alf_surg.model.decoding import explained
 from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 from alf_surg.model.sampling import refine
+from alf_surg.study.pages import write_pages
 
 
 def recognize(
@@ -43,24 +44,30 @@ def recognize(
         video: A video file, a folder of frames, a `Recording`, or what `read_frames` yields.
         labels: A person's labels, in any form that `fit` takes. They are held fixed, and the rest decoded around them.
         online: Decide each moment from its past alone.
-        out: A folder to write `<video>.csv` and the report to.
+        out: A study to write `<video>.csv` and the reports to. Its labels are held too, and `labels` join them.
         backbone: The adapter's backbone, if it is already loaded or lies somewhere new.
         dense: Embed every sampled frame, and not only a coarse pass and the frames around changes of phase.
         export: More formats to write to `out`: `vtt`, `elan`, `label-studio`.
         pictures: Show frames in the report.
-        overwrite: Replace a result in `out` that was edited, or is another recording's.
+        overwrite: Start afresh: take this recording's labels in `out` away, and replace a namesake's result.
         label_options: What the label file leaves open.
     """
     adapter = load_adapter(model)
     embedder = cache(partial(embedder_for, adapter, backbone))
     recording = only_recording(video, embedder)
-    fixed = persons_labels(labels, recording, adapter.config.get_procedure(), label_options)
-    results = None if out is None else ResultFolder(out, export, pictures=pictures, overwrite=overwrite)
-    if results:
-        results.claim(recording)
+    procedure = adapter.config.get_procedure()
+    fixed = persons_labels(labels, recording, procedure, label_options)
+    if out is not None:
+        results = ResultFolder(
+            out, export, pictures=pictures and not isinstance(recording, InMemory), overwrite=overwrite
+        )
+        embedder()  # an adapter that cannot run leaves the study as it was
+        results.admit([recording], procedure, fixed, None)
+        fixed = results.claim(recording).labels_for(procedure)
     _, timeline = decode_recording(adapter, embedder(), recording, fixed, online=online, dense=dense, progress=progress)
-    if results:
+    if out is not None:
         results.write(timeline, recording, adapter.config.summary)
+        write_pages(results.study)
     if timeline.unfamiliar:
         warn(f"{recording.name}: {UNFAMILIAR}")
     return timeline

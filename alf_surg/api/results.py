@@ -12,11 +12,12 @@ from alf_surg.core.procedure import Procedure
 from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import Timeline
 from alf_surg.labels.options import LabelOptions
-from alf_surg.labels.read import Labels, read_labels
+from alf_surg.labels.read import Labels
 from alf_surg.labels.write import check_export
 from alf_surg.report.page import picture_times
 from alf_surg.study.case import Case
 from alf_surg.study.clips import Blackout
+from alf_surg.study.examples import labels_in
 from alf_surg.study.naming import folded
 from alf_surg.study.pages import write_case_page
 from alf_surg.study.spans import Span, spans_of
@@ -26,6 +27,8 @@ IMPORTED = "Imported labels"
 
 
 class ResultFolder:
+    """A study, with the options by which results are written to it."""
+
     def __init__(
         self, path: str | os.PathLike[str], formats: Sequence[str] = (), *, pictures: bool, overwrite: bool
     ) -> None:
@@ -48,9 +51,7 @@ class ResultFolder:
         with self.study.locked():
             self.study.learn_phases(procedure)
             given = (
-                {}
-                if labels is None or not recordings
-                else read_labels(labels, recordings, self.study.procedure, options)
+                {} if labels is None or not recordings else labels_in(labels, recordings, self.study.procedure, options)
             )
             self._remove_replaced(recordings)
             cases = list(zip(self.study.add(recordings), recordings, strict=True))

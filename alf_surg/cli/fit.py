@@ -25,7 +25,8 @@ def fit(
     videos: Annotated[list[Path], typer.Argument(help="Recordings or folders of them, labelled or not.")],
     out: Annotated[Path, typer.Option(help="The folder to save the adapter in.")],
     labels: Annotated[
-        list[Path] | None, labels_option("A label file or folder. Not needed for a folder of clips by phase.")
+        list[Path] | None,
+        labels_option("A label file or folder, or a study. Not needed for a folder of clips by phase."),
     ] = None,
     procedure: Annotated[
         str | None, typer.Option(help="cholecystectomy, gastric-bypass, hysterectomy, or your own file.")

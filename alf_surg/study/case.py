@@ -66,11 +66,13 @@ class Case:
             return self.problem
         if self.result is None and covered < COVERED * self.duration + 1e-6:
             return "Not recognised yet."
+        if not self.timeline.segments:
+            return "Holds no surgery."
         if self.timeline.unfamiliar and self.checked_seconds < COVERED * self.duration:
             return "Unlike anything that the adapter was shown."
         if any(row.reason == "missing" for row in self.timeline.excluded):
             return "Part of the recording is missing."
-        return "" if self.timeline.segments else "Holds no surgery."
+        return ""
 
     def labels_for(self, procedure: Procedure) -> Timeline:
         """The labels as an adapter spells them, without the phases that it does not know."""

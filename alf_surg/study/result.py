@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from alf_surg.core.atomic import write_text
 from alf_surg.core.errors import warn
-from alf_surg.core.timeline import NOT_SURGERY, Exclusion, Segment, Timeline
+from alf_surg.core.timeline import MOMENT_SECONDS, NOT_SURGERY, Exclusion, Segment, Timeline
 from alf_surg.study.spans import Span, as_timeline, by_person, outside, paint, spans_of, under
 
 DRAWS = 200
@@ -32,13 +32,10 @@ class Result:
     """Other names that the phases had then, by which they are known again after a renaming is undone."""
 
     @classmethod
-    def of(cls, timeline: Timeline, adapter: str, curve: list[float], earlier: "Result | None") -> "Result":
-        labels, seconds = spans_of(timeline), timeline.durations()
-        rows = [row for row in timeline if row.confidence is not None] + [
-            replace(row, start=piece.start, end=piece.end)
-            for row in (earlier.guess if earlier else ())
-            for piece in under(labels, row.start, row.end)
-        ]
+    def of(cls, timeline: Timeline, adapter: str, curve: list[float]) -> "Result":
+        rounded = [replace(row, start=round(row.start, 6), end=round(row.end, 6)) for row in timeline]
+        labels, seconds = spans_of(replace(timeline, segments=tuple(rounded))), timeline.durations()
+        rows = [row for row in rounded if row.confidence is not None and row.start < row.end]
         guess = replace(
             Timeline(timeline.video, _in_order(rows), timeline.phases, doubtful=timeline.doubtful),
             online=timeline.online,
@@ -48,6 +45,18 @@ class Result:
         draws = timeline.sampled_durations[:DRAWS]
         errors = draws - [seconds.get(phase, 0.0) for phase in timeline.phases] if draws.size else draws
         return cls(guess, adapter, labels, errors, curve)
+
+    def following(self, earlier: "Result | None", labels: list[Span]) -> "Result":
+        """With the earlier guesses under its labels, and with those labelled moments that its own rows bear out."""
+        beneath = [
+            replace(row, start=piece.start, end=piece.end)
+            for row in (earlier.guess if earlier else ())
+            for piece in under(self.labels, row.start, row.end)
+        ]
+        own = paint([Span(row.start, row.end, row.phase) for row in self.guess], [])
+        moments = [label for label in labels if label.end - label.start <= MOMENT_SECONDS + 1e-6]
+        held = paint(self.labels, [label for label in moments if under(own, label.start, label.end) == [label]])
+        return replace(self, guess=replace(self.guess, segments=_in_order([*self.guess, *beneath])), labels=held)
 
     def renamed(self, name_of: Callable[[str], str]) -> "Result":
         """With each phase under the name that it has now. Phases that were merged add up."""

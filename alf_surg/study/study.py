@@ -58,7 +58,7 @@ class Study:
         """Each recording's case. One that the study knows by its content keeps its labels, wherever it lies now."""
         with self.locked():
             members, present = self._history.members, self._history.present()
-            ids = naming.identify(recordings, members, self._could_show)
+            ids = self.ids_of(recordings)
             moved = naming.settle(list(zip(ids, recordings, strict=True)), members, present)
             for id in moved.keys() & present:
                 if moved[id].name != members[id].name:
@@ -79,11 +79,16 @@ class Study:
             self._history.append({"recordings": {id: Member(name, None).to_dict()}})
             return self.case(id)
 
+    def ids_of(self, recordings: Sequence[Recording]) -> list[str]:
+        """The id that each recording has, or would have."""
+        with self.locked():
+            return naming.identify(recordings, self._history.members, self._could_show)
+
     def find_again(self, recordings: Sequence[Recording]) -> None:
         """Note the places of those of the recordings that the study has."""
         with self.locked():
-            ids, present = naming.identify(recordings, self._history.members, self._could_show), self._history.present()
-            self.add([recording for id, recording in zip(ids, recordings, strict=True) if id in present])
+            present = set(self._history.present())
+            self.add([each for each, id in zip(recordings, self.ids_of(recordings), strict=True) if id in present])
 
     def remove(self, key: str) -> Change:
         """Take a recording out of the study. Its labels and result come back if it does."""
@@ -177,13 +182,11 @@ class Study:
         """Keep what a model said. `exports` are formats that follow the recording's CSV from now on."""
         with self.locked():
             case, procedure = self.case(key), self.procedure
-            result = Result.of(
-                timeline,
-                adapter,
-                confidence_curve(timeline, case.recording.duration if case.recording else length(timeline)),
-                case.result,
+            curve = confidence_curve(timeline, case.recording.duration if case.recording else length(timeline))
+            result = Result.of(timeline, adapter, curve).renamed(
+                lambda phase: same_phase(phase, {}, procedure) or phase
             )
-            result = result.renamed(lambda phase: same_phase(phase, {}, procedure) or phase)
+            result = result.following(case.result, spans_of(case.labels))
             files = self.files(case.id)
             replace(result, aliases=case.aliases).save(files.result)
             files.keep_exports(list(exports))
