@@ -4,7 +4,8 @@
     ALF_SURG_DATA=... python benchmarks/fprl_learning.py probe RUNS
 
 The probe is logistic regression on single frames, fitted on three of the four `operations/` and scored on the fourth,
-in turn, after centring each operation on its own mean. Runs resume.
+in turn, after centring each operation on its own mean. `unevenness` is the share of the saliency that would have to
+move to make masking random. Runs resume.
 """
 
 import argparse
@@ -12,6 +13,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+from safetensors.torch import load_file
 from seeds import DATA, SEEDS, print_row, side_by_side
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -20,6 +22,11 @@ from sklearn.preprocessing import StandardScaler
 from alf_surg import Embedder, Procedure, read_labels
 from alf_surg.api.pretrain import DEFAULT_TEACHER, pretrain
 from alf_surg.fprl.encoders import new_student
+from alf_surg.fprl.footage import Footage
+from alf_surg.fprl.presets import plan_for
+from alf_surg.fprl.pretraining import PreTraining
+from alf_surg.fprl.run import CHECKPOINT, Run
+from alf_surg.fprl.teacher import load_teacher
 from alf_surg.metrics.frames import macro_f1
 from alf_surg.video.find import find_recordings
 
@@ -45,13 +52,26 @@ def left_out_f1(features: list[np.ndarray], phases: list[np.ndarray]) -> float:
     return float(np.mean(scores))
 
 
-def probe(backbone: str | Path) -> list[float]:
+def unevenness(folder: Path, teacher: str, preset: str) -> float:
+    if preset == "untrained":
+        return 0.0
+    plan = plan_for("tiny", preset)
+    footage = Footage(find_recordings(ARCHIVE), plan.sampling)
+    training = PreTraining(footage, load_teacher(teacher), plan, Run(folder))
+    saved = {name.removeprefix("model/"): tensor for name, tensor in load_file(folder / CHECKPOINT).items()}
+    training.model.eval().load_state_dict({name: saved[name] for name in training.model.state_dict()})
+    inputs = training.to_inputs(footage.draw(16, np.random.default_rng(0)))
+    saliency = training.model.masking(inputs["current"], inputs["teacher"]).saliency
+    return 50 * (saliency - 1 / saliency.shape[-1]).abs().sum(-1).mean().item()
+
+
+def probe(backbone: str | Path) -> float:
     recordings, embedder = find_recordings(DATA / "operations"), Embedder(backbone, precision="fp32", device="cpu")
     truth = read_labels(DATA / "operations/labels.csv", recordings, PROCEDURE)
     embedded = {video.name: embedder.embed(video, np.arange(0, video.duration, 4)) for video in recordings}
     features = [(one.vectors - one.vectors.mean(0)).numpy() for one in embedded.values()]
     phases = [truth[video].indices_at(one.times, PROCEDURE.names) for video, one in embedded.items()]
-    return [left_out_f1(features, phases)]
+    return left_out_f1(features, phases)
 
 
 if __name__ == "__main__":
@@ -66,6 +86,9 @@ if __name__ == "__main__":
     if options.stage == "train":
         side_by_side(train, product([options.runs], [options.teacher], [options.steps], options.presets, SEEDS))
     else:
+        print("| encoder | F1 | unevenness, % |")
         for preset in options.presets:
-            print_row(preset, side_by_side(probe, [(options.runs / f"{preset}-{seed}",) for seed in SEEDS]))
-        print_row("the teacher", side_by_side(probe, [(options.teacher,)]))
+            folders = [options.runs / f"{preset}-{seed}" for seed in SEEDS]
+            uneven = side_by_side(unevenness, product(folders, [options.teacher], [preset]))
+            print_row(preset, list(zip(side_by_side(probe, zip(folders)), uneven, strict=True)))
+        print(f"| the teacher | {probe(options.teacher):.1f} | |")

@@ -2,12 +2,11 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from huggingface_hub import ModelCardData
 from huggingface_hub.errors import StrictDataclassError
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
@@ -23,6 +22,27 @@ from alf_surg.pretrained import HUB_OPTIONS, has_users_readme, load_strictly, qu
 
 Source = str | os.PathLike[str]
 """A folder, a Hub id or `id@revision`."""
+CARD = """\
+---
+library_name: alf-surg
+tags: [fprl, mamba, endoscopy]
+---
+
+# {architecture}
+
+A Mamba video model of {parameters:,} parameters from alf-surg, which implements FPRL (arXiv:2603.25778).
+It is for research, and is no medical device. Its weights may reflect the video that it was trained on.
+
+```python
+from alf_surg import {architecture}
+
+model = {architecture}.from_pretrained("{repo_id}")
+```
+
+| setting | value |
+|---|---|
+{rows}
+"""
 
 
 class FprlPreTrainedModel(PreTrainedModel):
@@ -62,9 +82,12 @@ class FprlPreTrainedModel(PreTrainedModel):
         with loading(name) as (location, revision):
             return load_strictly(super().from_pretrained, location, **revision | options)
 
-    def _write_card(self, folder: Path, repo_id: str | None = None) -> None:
-        card = render_card(self.config.to_dict(), type(self).__name__, self.num_parameters(), repo_id)
-        write_text(folder / "README.md", card)
+    def _write_card(self, folder: Path, repo_id: str = "this-folder") -> None:
+        sizes = ("image_size", "patch_size", "hidden_size", "num_hidden_layers")
+        facts = {name: getattr(self.config, name) for name in sizes} | self.config.history
+        rows = "\n".join(f"| {as_text(name)} | {as_text(str(value))} |" for name, value in facts.items())
+        fields = {"architecture": type(self).__name__, "parameters": self.num_parameters(), "repo_id": repo_id}
+        write_text(folder / "README.md", CARD.format(**fields, rows=rows))
 
 
 MODELS: dict[str, type[FprlPreTrainedModel]] = {}
@@ -101,37 +124,3 @@ def loading(source: Source) -> Iterator[tuple[str, dict[str, Any]]]:
             yield (named["repo"], {"revision": named["revision"] or "main"}) if named else (str(source), {})
     except (StrictDataclassError, SafetensorError, OSError, ValueError) as error:
         raise AlfSurgError(f"{source}: could not be loaded. {' '.join(str(error).split())}") from error
-
-
-SIZES = ("image_size", "patch_size", "hidden_size", "num_hidden_layers")
-CARD = """\
----
-{metadata}
----
-
-# {architecture}
-
-A Mamba video model of {parameters:,} parameters from alf-surg, which implements FPRL (arXiv:2603.25778).
-It is for research, and is no medical device. Its weights may reflect the video that it was trained on.
-
-```python
-from alf_surg import {architecture}
-
-model = {architecture}.from_pretrained("{repo_id}")
-```
-
-| setting | value |
-|---|---|
-{rows}
-"""
-
-
-def render_card(config: Mapping[str, Any], architecture: str, parameters: int, repo_id: str | None = None) -> str:
-    facts = {name: config[name] for name in SIZES} | config["history"]
-    return CARD.format(
-        metadata=ModelCardData(library_name="alf-surg", tags=["fprl", "mamba", "endoscopy"]).to_yaml(),
-        architecture=architecture,
-        parameters=parameters,
-        repo_id=repo_id or "this-folder",
-        rows="\n".join(f"| {as_text(name)} | {as_text(str(value))} |" for name, value in facts.items()),
-    )
