@@ -13,7 +13,7 @@ from alf_surg.core.errors import AlfSurgError, AlfSurgWarning
 
 # Each command is the function of that name in the file of that name.
 COMMANDS = {
-    "The main job": ("demo", "fit", "predict", "report", "clips", "suggest", "app"),
+    "The main job": ("demo", "fit", "predict", "live", "report", "clips", "suggest", "app"),
     "Data": ("check", "labels", "atoms", "embed", "cache"),
     "Sharing": ("push", "adapters", "space"),
     "Research": ("score", "evaluate", "pretrain", "finetune"),

@@ -41,7 +41,7 @@ def refine(
     times, embedded = coarse, cheap_times(every, np.asarray(key_frames), reach) if skips else coarse
     for rounds_left in range(model.config.refinements, -1, -1):
         frames = embed(embedded)
-        frames = replace(frames.take(_nearest(embedded, times)), times=times)
+        frames = replace(frames.take(_nearest(embedded, times)), times=times.astype(np.float64))
         timeline = model.decode(frames, labels)
         if timeline.unfamiliar or not rounds_left:
             break
