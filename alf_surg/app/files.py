@@ -12,7 +12,7 @@ from fastapi.responses import FileResponse, Response
 
 from alf_surg import Recording
 from alf_surg.app.editing import Reply
-from alf_surg.app.workspace import FITTED, Named, Open, Workspace, recording_of
+from alf_surg.app.workspace import FITTED, Named, Open, recording_of
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.labels.write import EXPORTS, export, to_csv
 from alf_surg.report.page import as_jpeg, render_report
@@ -68,7 +68,9 @@ def frame(case: Named, seconds: float, size: Annotated[int, Query(ge=16, le=1280
 @router.get("/recordings/{video}/export/{format}")
 def download_result(case: Named, format: str) -> Response:
     if format == "report":
-        return _attachment(f"{case.name}.html", render_report(case.timeline, adapter=case.adapter))
+        curve = case.result.curve if case.result else ()
+        page = render_report(case.timeline, adapter=case.adapter, duration=case.duration, curve=curve)
+        return _attachment(f"{case.name}.html", page)
     content = export(case.timeline, format, case.recording)
     return _attachment(case.name + EXPORTS[format.lower()], content)
 
@@ -85,10 +87,6 @@ def download_adapter(workspace: Open) -> Response:
         for file in sorted(workspace.own_adapters[FITTED].glob("*.*")):
             archive.write(file, file.name)
     return _attachment("adapter.zip", content.getvalue())
-
-
-def case_columns(workspace: Workspace) -> list[str]:
-    return []
 
 
 def _attachment(name: str, content: str | bytes) -> Response:

@@ -15,7 +15,7 @@ class Stopped(Exception):
     """Someone pressed Stop."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Job:
     """`work` is given a progress callback, and returns what to tell the user."""
 

@@ -41,7 +41,6 @@ def start_recognizing(workspace: Open, videos: Annotated[list[str] | None, Body(
     study = workspace.study
     if not (cases := study.cases() if videos is None else [study.case(video) for video in videos]):
         raise AlfSurgError("Add a recording first.")
-    workspace.adapter()
     title = f"Recognising {cases[0].name if len(cases) == 1 else counted(len(cases), 'recording')}"
     return workspace.start(title, partial(_recognize, workspace, cases))
 
@@ -62,8 +61,8 @@ def start_suggesting(workspace: Open, case: Named) -> Reply:
         recordings, fps = [*map(recording_of, cases)], workspace.settings.fps or 1.0
         workspace.host.admit(recordings, fps)
         labels = {each.name: each.labels for each in cases if each.labels.segments}
-        options = {"procedure": workspace.study.procedure, "backbone": workspace.embedder(), "fps": fps}
-        found = suggest(recordings, labels or None, **options, progress=progress)  # type: ignore[arg-type]
+        procedure, embedder = workspace.study.procedure, workspace.embedder()
+        found = suggest(recordings, labels or None, procedure=procedure, backbone=embedder, fps=fps, progress=progress)
         ids = {each.name: each.id for each in cases}
         workspace.suggestions = [(ids[timeline.video], row) for timeline in found for row in timeline]
         return f"{len(workspace.suggestions)} stretches are worth labelling. S goes from one to the next."
@@ -74,7 +73,7 @@ def start_suggesting(workspace: Open, case: Named) -> Reply:
 
 @router.post("/push")
 def start_pushing(workspace: Open, repository: Text, token: Text, public: Annotated[bool, Body()]) -> Reply:
-    model, key = load_adapter(workspace.own_adapters[FITTED]), workspace.host.push_token(token)
+    model, key = workspace.adapter(FITTED), workspace.host.push_token(token)
 
     def work(progress: Progress) -> str:
         progress("Waiting for the Hub. Stopping does not take back what it has received", 0, 0)
@@ -118,18 +117,20 @@ def _recognize(workspace: Workspace, cases: Sequence[Case], progress: Progress) 
     progress("Loading the backbone", 0, 0)
     embedder, procedure = workspace.embedder(model), model.config.get_procedure()
     study.learn_phases(procedure)
-    for number, case in enumerate(cases):
 
-        def report(task: str, done: float, total: float, number: int = number, name: str = case.name) -> None:
-            progress(name if len(cases) > 1 else task, number + (done / total if total else 0), len(cases))
+    def report(task: str, done: float, total: float) -> None:
+        progress(case.name if len(cases) > 1 else task, number + (done / total if total else 0), len(cases))
 
+    for number, case in enumerate(cases):  # noqa: B007
         report("", 0, 1)
-        if case.id not in {each.id for each in study.cases()}:
+        try:
+            case = study.case(case.id)
+        except AlfSurgError:  # it has been removed meanwhile
             continue
         try:
             workspace.host.admit([recording := recording_of(case)], model.config.fps)
-            options = {"online": workspace.settings.online, "backbone": embedder, "progress": report}
-            timeline = recognize(model, recording, **options)  # type: ignore[arg-type]
+            labels, online = case.labels_for(procedure), workspace.settings.online
+            timeline = recognize(model, recording, labels=labels, online=online, backbone=embedder, progress=report)
             study.save_result(case.id, timeline, model.config.summary)
         except FileError as error:
             if len(cases) == 1:

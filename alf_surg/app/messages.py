@@ -18,6 +18,7 @@ LABEL_OPTIONS = {each.name: each.name.replace("_", " ").capitalize() for each in
 _ON_THE_PAGE = {
     **{f"--{name.replace('_', '-')}": f"“{caption}”" for name, caption in LABEL_OPTIONS.items()},
     "--procedure": "phases under “Edit phases”",
+    "--by": "“Compare by”",
     "--backbone": "“Backbone” under “Settings”",
     "--public (private=False)": "“Public”",
     "add it as an alias": "add it as an alias under “Edit phases”",

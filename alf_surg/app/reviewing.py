@@ -9,7 +9,6 @@ from pydantic import FiniteFloat
 import alf_surg
 from alf_surg.app.editing import Reply
 from alf_surg.app.workspace import Named, Open, Workspace, recording_of
-from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.progress import Progress
 from alf_surg.core.timeline import MOMENT_SECONDS, NOT_SURGERY, clock
 from alf_surg.study.case import Case, same_phase
@@ -43,9 +42,7 @@ class Session:
         study = self._workspace.study
         with self._lock:
             case = self._follow()
-            if phase:
-                what = f"Answered {phase} at {clock(moment)} of {case.name}"
-                study.label({case.id: [(moment, moment + MOMENT_SECONDS, phase)]}, what)
+            _record(self._workspace, case, moment, phase)
             # A phase that the adapter does not know is kept in the study, and tells the review nothing.
             known = phase if phase in (None, NOT_SURGERY) else same_phase(str(phase), case.aliases, self._procedure)
             self._review.answer(moment, known)
@@ -99,7 +96,14 @@ def answer(
     moment: Annotated[FiniteFloat, Body(ge=0)],
     phase: Annotated[str | None, Body()] = None,
 ) -> Reply:
-    if not (session := workspace.reviews.get(case.id)):
-        raise AlfSurgError("The adapter has changed since this question was asked. Start the review again.")
-    session.answer(moment, phase)
+    if session := workspace.reviews.get(case.id):
+        session.answer(moment, phase)
+    else:  # the adapter has changed since the question was asked
+        _record(workspace, case, moment, phase)
     return {"message": f"{clock(moment)}: {phase or 'cannot tell'}."}
+
+
+def _record(workspace: Workspace, case: Case, moment: float, phase: str | None) -> None:
+    if phase:
+        what = f"Answered {phase} at {clock(moment)} of {case.name}"
+        workspace.study.label({case.id: [(moment, moment + MOMENT_SECONDS, phase)]}, what)

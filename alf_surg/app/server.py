@@ -17,7 +17,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from alf_surg.app import editing, files, learning, reviewing, views
+from alf_surg.app import comparing, editing, files, learning, reviewing, views
 from alf_surg.app.endpoint import add_endpoint, fetch_no_address
 from alf_surg.app.guard import Guard
 from alf_surg.app.host import Hosted, Local
@@ -27,7 +27,7 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.hub.space import SpaceSettings
 
 STATIC = Path(__file__).with_name("static")
-SWEEP_SECONDS = 30
+CHORE_SECONDS = 30
 
 
 def serve(
@@ -66,9 +66,11 @@ def running(
         workspaces = Workspaces(Hosted(uploads.parent, space) if space else Local(study, adapter, backbone))
         stack.callback(workspaces.close)
         if space:
-            stack.enter_context(_sweeping(workspaces, uploads, space.idle_minutes * 60))
+            idle = space.idle_minutes * 60
+            stack.enter_context(_every(min(CHORE_SECONDS, idle), lambda: _sweep(workspaces, uploads, idle)))
         else:
             workspaces.get().begin(adapter, backbone)
+            stack.enter_context(_every(CHORE_SECONDS, workspaces.write_pages))
         secret, ready = "" if space else secrets.token_hex(24), threading.Event()
         server = build(workspaces)
         server.add_middleware(Guard, secret=secret, ready=ready)
@@ -85,7 +87,7 @@ def build(workspaces: Workspaces) -> gr.Server:
     server.state.workspaces = workspaces
     server.get("/")(lambda: FileResponse(STATIC / "page.html"))
     server.mount("/app/static", StaticFiles(directory=STATIC))
-    for module in (views, editing, learning, reviewing, files):
+    for module in (views, editing, learning, reviewing, comparing, files):
         server.include_router(module.router, prefix="/app/{visitor}/{study}")
 
     @server.exception_handler(AlfSurgError)
@@ -125,20 +127,24 @@ def _launch(server: gr.Server, space: SpaceSettings | None, port: int | None) ->
 
 
 @contextmanager
-def _sweeping(workspaces: Workspaces, uploads: Path, idle_seconds: float) -> Iterator[None]:
-    """Delete the files of a Space's visitors once they have been away for so long."""
+def _every(seconds: float, chore: Callable[[], None]) -> Iterator[None]:
     over = threading.Event()
 
-    def sweep() -> None:
-        while not over.wait(min(SWEEP_SECONDS, idle_seconds / 2)):
-            workspaces.discard_idle(idle_seconds)
-            for file in uploads.glob("*/*"):
-                with suppress(OSError):
-                    if time.time() - file.stat().st_mtime > idle_seconds:
-                        file.unlink()
+    def repeat() -> None:
+        while not over.wait(seconds):
+            chore()
 
-    threading.Thread(target=sweep, daemon=True).start()
+    threading.Thread(target=repeat, daemon=True).start()
     try:
         yield
     finally:
         over.set()
+
+
+def _sweep(workspaces: Workspaces, uploads: Path, idle_seconds: float) -> None:
+    """Delete the files of a Space's visitors once they have been away for so long."""
+    workspaces.discard_idle(idle_seconds)
+    for file in uploads.glob("*/*"):
+        with suppress(OSError):
+            if time.time() - file.stat().st_mtime > idle_seconds:
+                file.unlink()

@@ -9,7 +9,8 @@ from fastapi import APIRouter
 from fastapi.responses import JSONResponse
 
 from alf_surg import Segment
-from alf_surg.app.files import case_columns, playable
+from alf_surg.app.comparing import case_columns
+from alf_surg.app.files import playable
 from alf_surg.app.messages import LABEL_OPTIONS
 from alf_surg.app.workspace import FITTED, Open, Workspace, is_missing
 from alf_surg.core.procedure import BUILT_IN
@@ -33,7 +34,8 @@ def pulse(workspace: Open) -> View:
         | {"message": workspace.plain(job.message), "notes": [*map(workspace.plain, job.notes)], "failed": job.failed}
         for job in workspace.jobs
     ]
-    return {"stamp": workspace.stamp, "jobs": jobs}
+    # Results that arrive one by one, from a job or from the command line, change only the folder.
+    return {"stamp": f"{workspace.revision} {workspace.study.folder.stat().st_mtime_ns}", "jobs": jobs}
 
 
 @router.get("/view/{screen}")
@@ -47,8 +49,8 @@ def view(workspace: Open, screen: Literal["study", "label", "review", "compare"]
     waiting = sorted(undone if screen == "review" else (), key=lambda case: (not case.result, -case.open_seconds))
     case = next((case for case in (*waiting, *cases) if video in ("", case.id)), None)
     state |= _everywhere(workspace, cases) | {"screen": screen}
-    if screen == "compare":
-        state |= {"columns": case_columns(workspace)}
+    if screen == "compare" and cases:
+        state |= {"columns": case_columns(workspace), "revision": workspace.revision}
     elif screen == "study" or case is None:
         state |= {"screen": "study", "recordings": [_row(workspace, each, reviewed) for each in cases]}
     elif screen == "label":

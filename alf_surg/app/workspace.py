@@ -7,6 +7,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -18,12 +19,14 @@ from alf_surg import AlfSurgForPhaseRecognition, Embedder, Recording, Segment
 from alf_surg.api.adapter import load_adapter
 from alf_surg.app.host import Host
 from alf_surg.app.jobs import Job
-from alf_surg.app.messages import for_the_page
+from alf_surg.app.messages import collected_notes, for_the_page
 from alf_surg.core.atomic import write_text
 from alf_surg.core.errors import AlfSurgError, FileError
 from alf_surg.core.progress import Progress
 from alf_surg.study.case import Case
+from alf_surg.study.pages import Report, write_pages
 from alf_surg.study.study import Study
+from alf_surg.video.find import find_recordings
 
 FITTED, UPLOADED = "Fitted on this study", "The uploaded adapter"
 JOBS_KEPT = 20
@@ -38,8 +41,6 @@ class Settings(BaseModel):
     fps: float | None = None
     site: str = ""
     online: bool = False
-    by: str = ""
-    """The column of the table of cases that names the groups."""
     reviewed: dict[str, float] = {}
     """The cases whose review came to an end, each with the seconds that had been checked by then."""
 
@@ -57,7 +58,8 @@ class Workspace:
         self.suggestions: list[tuple[str, Segment]] = []
         self.reviews: dict[str, Any] = {}
         self.last_seen = time.monotonic()
-        self._loaded: tuple[str, AlfSurgForPhaseRecognition] | None = None
+        self.written = self.revision
+        """The revision that the study's page and tables show."""
 
     @property
     def settings(self) -> Settings:
@@ -74,24 +76,31 @@ class Workspace:
             write_text(self.folder / "app.json", self.settings.model_copy(update=changes).model_dump_json(indent=1))
 
     @property
-    def stamp(self) -> str:
+    def revision(self) -> str:
         """Changes when the study does, whoever changed it, and when a job begins or ends."""
-        places = [self.study.folder, self.folder, self.study.store / "history.jsonl"]
-        times = [place.stat().st_mtime_ns for place in places if place.exists()]
+        files = [self.study.store / "history.jsonl", self.study.store / "groups.json", self.folder]
+        times = [file.stat().st_mtime_ns for file in files if file.exists()]
         return str(hash((self.id, *times, *((job.id, job.over.is_set()) for job in self.jobs))))
 
-    def adapter(self) -> AlfSurgForPhaseRecognition:
-        """The adapter that is chosen."""
-        if not (name := self.settings.adapter):
+    def write_pages(self) -> Report:
+        """Bring the study's page and tables up to date. A mark rewrites only its own recording's files."""
+        revision, report = self.revision, write_pages(self.study)
+        self.written = revision
+        return report
+
+    def adapter(self, name: str = "") -> AlfSurgForPhaseRecognition:
+        """By default the one that is chosen. It is read afresh, as the command line may have fitted it again."""
+        if not (name := name or self.settings.adapter):
             raise AlfSurgError("There is no adapter yet. Choose one under “Adapter”, or fit one on your labels.")
-        loaded = self._loaded
-        return loaded[1] if loaded and loaded[0] == name else self.choose(name)
+        return load_adapter(self.own_adapters[name]) if name in self.own_adapters else self.host.adapter(name)
 
     def choose(self, name: str) -> AlfSurgForPhaseRecognition:
-        """Load an adapter, and use it from now on. One that cannot be loaded changes nothing."""
-        model = load_adapter(self.own_adapters[name]) if name in self.own_adapters else self.host.adapter(name)
-        self._loaded, self.reviews = (name, model), {}
+        """Use an adapter from now on. One that cannot be loaded changes nothing."""
+        model = self.adapter(name)
+        if self.study.procedure is None:
+            self.study.learn_phases(model.config.get_procedure())
         self.configure(adapter=name)
+        self.reviews = {}
         return model
 
     def embedder(self, model: AlfSurgForPhaseRecognition | None = None) -> Embedder:
@@ -112,11 +121,8 @@ class Workspace:
                 return {"message": f"{title}: already under way."}
             job = Job(title, work)
             self.host.queue.submit(job) if queued else job.run_aside()
-            self.jobs = [
-                *(each for each in self.jobs[:-JOBS_KEPT] if not each.over.is_set()),
-                *self.jobs[-JOBS_KEPT:],
-                job,
-            ]
+            forgotten = [each for each in self.jobs[:-JOBS_KEPT] if each.over.is_set()]
+            self.jobs = [each for each in (*self.jobs, job) if each not in forgotten]
         return {"job": job.id}
 
     def upload(self, name: str) -> Path:
@@ -131,9 +137,13 @@ class Workspace:
             self.choose(_anywhere(adapter))
         if backbone:
             self.configure(backbone=_anywhere(backbone))
-        used = {part.path for case in self.study.cases() if case.recording for part in case.recording.parts}
-        for file in set(self.uploads.glob("*/*")) - used:
-            file.unlink()
+        cases = self.study.cases()
+        used = {part.path.parts[-2:] for case in cases if case.recording for part in case.recording.parts}
+        for file in list(self.uploads.glob("*/*")):
+            if file.parts[-2:] not in used:
+                file.unlink()
+        if any(map(is_missing, cases)):  # uploads move with their study
+            self.study.add(find_recordings(list(self.uploads.glob("*/*")), on_error=lambda error: None))
 
     def plain(self, message: str) -> str:
         """A message in the page's words, which calls an upload by its name alone."""
@@ -175,10 +185,17 @@ class Workspaces:
             if time.monotonic() - workspace.last_seen > seconds:
                 self.discard(workspace)
 
+    def write_pages(self) -> None:
+        for workspace in list(self.open.values()):
+            with suppress(AlfSurgError), collected_notes():  # Compare shows these, when it is opened
+                if workspace.written != workspace.revision and workspace.study.cases():
+                    workspace.write_pages()
+
     def close(self) -> None:
         for workspace in list(self.open.values()):
             workspace.stop()
         self.host.queue.close()
+        self.write_pages()
 
 
 def _anywhere(name: str) -> str:

@@ -162,3 +162,19 @@ def test_fit_after_the_sample_then_download_and_push(person, hub, sample, tiny_b
     person.press("Stop")
     person.hears("Pushing to org/hangs: stopped")
     hanging.set()
+
+
+def test_groups_are_compared_by_a_column_of_an_uploaded_table(person, study, tmp_path):
+    for name, clipping in {"operation1": 20, "operation2": 30, "operation3": 80, "operation4": 100}.items():
+        rows = (Segment(0, clipping, "Clipping", 0.9), Segment(clipping, 120, "Rinsing", 0.9))
+        study.save_result(name, Timeline(name, rows, ("Clipping", "Rinsing")), "an adapter")
+    grades = "operation1,senior\noperation2,senior\noperation3,trainee\noperation4,trainee\n"
+    (table := tmp_path / "grades.csv").write_text(f"video,grade\n{grades}")
+    person.page.get_by_role("link", name="Compare").click()
+    person.page.get_by_label("Upload a table of cases").set_input_files(table)
+    person.press("grade")
+    page = person.page.frame_locator("iframe")
+    expect(page.locator("body")).to_contain_text(re.compile("senior.*0:25.*trainee.*1:30", re.DOTALL))
+    with person.page.expect_download() as download:
+        page.get_by_role("link", name="comparison.csv").click()
+    assert "trainee" in download.value.path().read_text()

@@ -73,7 +73,7 @@ export const review = {
     ({ recording } = view = next);
     moment = view.question?.moment ?? null;
     if (arrived) player.open(recording, moment ?? 0);
-    if (arrived && view.adapter && !view.question) start();
+    if (view.adapter && !view.question && (arrived || asked !== null)) start();
     if (moment === null) player.play(false);
     else if (arrived || moment !== asked) hold(false);
     dial.hidden = moment === null;

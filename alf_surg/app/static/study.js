@@ -98,15 +98,13 @@ onFiles($("#cases-file"), async ([table]) => {
   const name = await upload(table);
   if (name) await send("cases", { upload: name });
 });
-$("#by select").onchange = ({ target }) => send("settings", { by: target.value });
 
 export const compare = {
-  draw({ columns, settings, stamp }) {
-    $("#by").hidden = !columns.length;
-    fill($("#by select"), ["", ...columns].map(name => new Option(name || "nothing", name, false, name === settings.by)));
-    file("#durations-file", "durations.csv", true);
-    file("#report-file", "report.html", true);
-    const source = address(`report?stamp=${stamp}`);
+  draw({ columns, revision }) {
+    const choice = (by, text = by) => h("button", { onclick: () => send("groups", { by }) }, text);
+    fill($("#by"), columns.length ? ["Compare by", columns.map(name => choice(name)), choice("", "No groups")]
+      : h("small", {}, "To compare groups, give a CSV or Excel table with a row for each recording."));
+    const source = address(`pages/?revision=${revision}`);
     if ($("iframe").getAttribute("src") !== source) $("iframe").src = source;
   },
 };
