@@ -46,7 +46,7 @@ def test_a_mixer_is_transformers_mixer_in_values_and_gradients():
 
 
 def test_a_projection_is_a_linear_layer_in_values_and_gradients(monkeypatch):
-    monkeypatch.setattr("alf_surg.nn.projection.HAS_WIDE_ONEDNN", True)
+    monkeypatch.setattr("alf_surg.nn.mamba.HAS_WIDE_ONEDNN", True)
     layer, tokens = Projection(384, 768), torch.randn(2, 70, 384, requires_grad=True)
     outputs = layer(tokens), torch.nn.functional.linear(tokens, layer.weight, layer.bias)
     found, wanted = ([y, *torch.autograd.grad(y.sin().sum(), [tokens, *layer.parameters()])] for y in outputs)
