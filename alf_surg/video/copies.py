@@ -1,5 +1,6 @@
 """Telling that recordings are one and the same: copied, put in another container, or encoded again."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, partial
 
@@ -9,20 +10,21 @@ from alf_surg.core.recording import Recording
 from alf_surg.video.frames import spread_sketches
 from alf_surg.video.sketch import Sketches, cells
 
-SAME_LENGTH = 1.0
-"""Seconds. Only recordings this close in length have their pictures compared."""
-
 
 def originals(recordings: Iterable[Recording]) -> dict[str, Recording]:
     """For each recording's name, the first recording that holds the same footage: itself, unless it is a copy."""
     look = cache(partial(spread_sketches, count=8))
-    distinct: dict[str, Recording] = {}
+    by_content: dict[str, Recording] = {}
+    by_length: dict[int, list[Recording]] = defaultdict(list)
     found = {}
     for recording in recordings:
-        as_long = (other for other in distinct.values() if abs(other.duration - recording.duration) <= SAME_LENGTH)
-        alike = (other for other in as_long if _match(look(other), look(recording)))
-        found[recording.name] = original = distinct.get(recording.fingerprint) or next(alike, recording)
-        distinct.setdefault(original.fingerprint, original)
+        if recording.fingerprint not in by_content:
+            seconds = round(recording.duration)
+            as_long = (other for near in (seconds, seconds - 1, seconds + 1) for other in by_length[near])
+            original = next((other for other in as_long if _match(look(other), look(recording))), recording)
+            by_content[recording.fingerprint] = original
+            by_length[seconds] += [recording] if original is recording else []
+        found[recording.name] = by_content[recording.fingerprint]
     return found
 
 
