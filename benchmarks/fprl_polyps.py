@@ -1,9 +1,8 @@
 """Segmentation and detection on `polyps/`, from pre-trained and from random weights, against a constant guess.
 
-    ALF_SURG_DATA=... python benchmarks/fprl_polyps.py RUNS [--steps N]
+    ALF_SURG_DATA=... python benchmarks/fprl_polyps.py ENCODER OUT [--steps N]
 
-RUNS is the folder of `fprl_learning.py train`. The guess is the centred ellipse, or the centred box, that scores best
-on the training pictures. Runs resume.
+The guess is the centred ellipse, or the centred box, that scores best on the training pictures. Runs resume.
 """
 
 import argparse
@@ -53,19 +52,21 @@ def constant_guess() -> list[float]:
     return [scores[name] for name in COLUMNS]
 
 
-def finetuned(runs: Path, steps: int, start: str, seed: int, task: str) -> dict[str, float]:
-    out, encoder = runs / "polyps" / f"{task}-{start}-{seed}", runs / f"{start}-{seed}"
-    return finetune(task, POLYPS, out, encoder=encoder, steps=steps, seed=seed).scores
+def finetuned(options: argparse.Namespace, start: str, seed: int, task: str) -> dict[str, float]:
+    weights = {"size": "tiny"} if start == "untrained" else {"encoder": options.encoder}
+    out = options.out / f"{task}-{start}-{seed}"
+    return finetune(task, POLYPS, out, steps=options.steps, seed=seed, **weights).scores
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runs", type=Path)
+    parser.add_argument("encoder", type=Path)
+    parser.add_argument("out", type=Path)
     parser.add_argument("--steps", type=int, default=1000)
     options = parser.parse_args()
 
-    starts = ("untrained", "fprl")
-    jobs = product([options.runs], [options.steps], starts, SEEDS, ("segmentation", "detection"))
+    starts = ("untrained", "pre-trained")
+    jobs = product([options], starts, SEEDS, ("segmentation", "detection"))
     scores = iter(side_by_side(finetuned, jobs))
     print(f"| start | {' | '.join(COLUMNS)} |")
     for start in starts:
