@@ -137,8 +137,8 @@ def edit_phases(workspace: Open, phases: list[PhaseRow], known: Texts, ordered: 
 
 @router.post("/undo")
 def undo(workspace: Open, reviewing: Annotated[str | None, Body(embed=True)] = None) -> Reply:
-    if (session := workspace.reviews.get(reviewing or "")) and session.take_back_skip():
-        return {"message": "Undone: “I cannot tell”."}
+    if (session := workspace.reviews.get(reviewing or "")) and session.undo_unrecorded():
+        return {"message": "Undone: the last answer."}
     return _stepped(workspace.study.undo(), "undo", "Undone")
 
 

@@ -6,12 +6,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body
 from pydantic import FiniteFloat
 
-import alf_surg
+from alf_surg import Review
 from alf_surg.app.editing import Reply
 from alf_surg.app.workspace import Named, Open, Workspace, recording_of
 from alf_surg.core.progress import Progress
 from alf_surg.core.timeline import MOMENT_SECONDS, NOT_SURGERY, clock
 from alf_surg.study.case import Case, same_phase
+from alf_surg.study.history import Change
+from alf_surg.study.spans import spans_of
 
 SESSIONS_KEPT = 3
 router = APIRouter()
@@ -27,10 +29,9 @@ class Session:
         self._procedure, self._adapter = model.config.get_procedure(), model.config.summary
         workspace.study.learn_phases(self._procedure)
         self._labels = case.labels_for(self._procedure)
-        self._review = alf_surg.Review(
-            model, recording, self._labels, backbone=workspace.embedder(model), progress=progress
-        )
-        self._skips = 0
+        self._review = Review(model, recording, self._labels, backbone=workspace.embedder(model), progress=progress)
+        self._unrecorded = 0
+        """How many of the last answers changed no label, as "I cannot tell" does. The study's history lacks those."""
         self._ask()
 
     def question(self) -> dict[str, Any]:
@@ -39,31 +40,30 @@ class Session:
             return self._question
 
     def answer(self, moment: float, phase: str | None) -> None:
-        study = self._workspace.study
         with self._lock:
             case = self._follow()
-            _record(self._workspace, case, moment, phase)
+            self._unrecorded = 0 if _record(self._workspace, case, moment, phase) else self._unrecorded + 1
             # A phase that the adapter does not know is kept in the study, and tells the review nothing.
             known = phase if phase in (None, NOT_SURGERY) else same_phase(str(phase), case.aliases, self._procedure)
             self._review.answer(moment, known)
-            self._labels = study.case(case.id).labels_for(self._procedure)
-            self._skips = 0 if phase else self._skips + 1
+            self._labels = self._workspace.study.case(case.id).labels_for(self._procedure)
             self._ask()
 
-    def take_back_skip(self) -> bool:
-        """Undo the last answer if it was "I cannot tell", which is no label and so not in the study's history."""
+    def undo_unrecorded(self) -> bool:
+        """Take back the last answer if the study cannot."""
         with self._lock:
             self._follow()
-            if skipped := self._skips > 0:
-                self._skips -= 1
-                self._review.undo()
-                self._ask()
-            return skipped
+            if not self._unrecorded:
+                return False
+            self._unrecorded -= 1
+            self._review.undo()
+            self._ask()
+            return True
 
     def _follow(self) -> Case:
         case = self._workspace.study.case(self._id)
         if (labels := case.labels_for(self._procedure)) != self._labels:
-            self._labels, self._skips = labels, 0
+            self._labels, self._unrecorded = labels, 0
             self._review.relabel(labels)
             self._ask()
         return case
@@ -71,7 +71,8 @@ class Session:
     def _ask(self) -> None:
         workspace, moment = self._workspace, self._review.next()
         case = workspace.study.save_result(self._id, self._review.timeline, self._adapter)
-        self._question = {"moment": moment, "open_seconds": case.open_seconds, "skipped": self._skips > 0}
+        again = moment is not None and any(label.start <= moment < label.end for label in spans_of(case.labels))
+        self._question = {"moment": moment, "again": again, "doubt": case.open_seconds, "undo": self._unrecorded > 0}
         if moment is None:
             workspace.configure(reviewed=workspace.settings.reviewed | {case.id: case.checked_seconds})
 
@@ -79,8 +80,8 @@ class Session:
 @router.post("/recordings/{video}/review")
 def start_review(workspace: Open, case: Named) -> Reply:
     def work(progress: Progress) -> str:
-        reviews, session = workspace.reviews, Session(workspace, case, progress)
-        reviews[case.id] = session
+        reviews = workspace.reviews  # if another adapter is chosen meanwhile, this session is dropped with them
+        reviews[case.id] = Session(workspace, case, progress)
         for id in list(reviews)[:-SESSIONS_KEPT]:
             del reviews[id]
         return ""
@@ -91,10 +92,7 @@ def start_review(workspace: Open, case: Named) -> Reply:
 
 @router.post("/recordings/{video}/answer")
 def answer(
-    workspace: Open,
-    case: Named,
-    moment: Annotated[FiniteFloat, Body(ge=0)],
-    phase: Annotated[str | None, Body()] = None,
+    workspace: Open, case: Named, moment: Annotated[FiniteFloat, Body()], phase: Annotated[str | None, Body()] = None
 ) -> Reply:
     if session := workspace.reviews.get(case.id):
         session.answer(moment, phase)
@@ -103,7 +101,10 @@ def answer(
     return {"message": f"{clock(moment)}: {phase or 'cannot tell'}."}
 
 
-def _record(workspace: Workspace, case: Case, moment: float, phase: str | None) -> None:
-    if phase:
-        what = f"Answered {phase} at {clock(moment)} of {case.name}"
-        workspace.study.label({case.id: [(moment, moment + MOMENT_SECONDS, phase)]}, what)
+def _record(workspace: Workspace, case: Case, moment: float, phase: str | None) -> Change | None:
+    """An answer is a label of one second, or up to the next label."""
+    if phase is None:
+        return None
+    end = min([moment + MOMENT_SECONDS, *(label.start for label in spans_of(case.labels) if label.start > moment)])
+    what = f"Answered {phase} at {clock(moment)} of {case.name}"
+    return workspace.study.label({case.id: [(moment, end, phase)]}, what)

@@ -18,8 +18,9 @@ from alf_surg.core.timeline import NOT_SURGERY, Exclusion, clock
 from alf_surg.hub.card import exposure
 from alf_surg.hub.pull import read_config
 from alf_surg.report.colours import phase_colours
+from alf_surg.report.durations import excluded_seconds
 from alf_surg.study.case import Case
-from alf_surg.study.spans import Span, outside, spans_of, under
+from alf_surg.study.spans import Span, outside, paint, spans_of, under
 
 UNFAMILIAR = "Unlike anything that the adapter was shown, so its phases are not to be trusted."
 MISSING = "Its video is not where it was. Add it again, and it keeps its labels."
@@ -61,7 +62,7 @@ def view(workspace: Open, screen: Literal["study", "label", "review", "compare"]
             workspace, case, hide=question["moment"] if question else 0.0 if case in undone else None
         )
         state |= {"recording": recording, "question": question, "next_case": following}
-        state |= {"undo": "“I cannot tell”"} if question and question["skipped"] else {}
+        state |= {"undo": "The last answer"} if question and question["undo"] else {}
     return JSONResponse(state)
 
 
@@ -99,14 +100,9 @@ def _everywhere(workspace: Workspace, cases: list[Case]) -> View:
 
 def _row(workspace: Workspace, case: Case, reviewed: dict[str, float]) -> View:
     """One line of the study's list."""
-    timeline, lost = case.timeline, Counter[str]()
-    for row in timeline.excluded:
-        lost[row.reason] += round(row.end - row.start)
-    excluded = (Segment(row.start, row.end, "") for row in timeline.excluded)
-    stretches = sorted(
-        [*outside(timeline, [Span(row.start, row.end, "") for row in timeline.excluded]), *excluded],
-        key=lambda row: row.start,
-    )
+    timeline = case.timeline
+    phases = [Span(row.start, row.end, row.phase) for row in timeline]
+    stretches = paint(phases, [Span(row.start, row.end, row.reason) for row in timeline.excluded])
     states = {
         "Missing": is_missing(case),
         "Failed": case.problem,
@@ -120,10 +116,10 @@ def _row(workspace: Workspace, case: Case, reviewed: dict[str, float]) -> View:
         "id": case.id,
         "name": case.name,
         "duration": case.duration,
-        "stretches": [(row.start, row.end, row.phase) for row in stretches],
+        "stretches": stretches,
         "state": next(state for state, holds in states.items() if holds),
         "problem": _problem(workspace, case),
-        "excluded": ", ".join(f"{clock(seconds)} {reason}" for reason, seconds in lost.items()),
+        "excluded": ", ".join(f"{clock(seconds)} {reason}" for reason, seconds in excluded_seconds(timeline).items()),
         "doubt": case.open_seconds if case.result else None,
     }
 
@@ -160,12 +156,24 @@ def _recording(workspace: Workspace, case: Case, hide: float | None = None) -> V
         "result": case.result
         and {
             "adapter": case.adapter + ", online" * timeline.online,
-            "segments": _stretches(timeline),
+            "segments": _stretches(_joined(timeline)),
             "doubtful": _stretches(timeline.doubtful),
             "excluded": [{"start": row.start, "end": row.end, "reason": row.reason} for row in timeline.excluded],
             "durations": timeline.durations(),
         },
     }
+
+
+def _joined(rows: Iterable[Segment]) -> list[Segment]:
+    """Labels cut a phase into several rows. It is shown as one, as sure as its least sure part."""
+    joined: list[Segment] = []
+    for row in rows:
+        if joined and (joined[-1].end, joined[-1].phase) == (row.start, row.phase):
+            last = joined.pop()
+            confidences = (each.confidence for each in (last, row) if each.confidence is not None)
+            row = replace(row, start=last.start, confidence=min(confidences, default=None))
+        joined.append(row)
+    return joined
 
 
 def _stretches(rows: Iterable[Segment]) -> list[View]:

@@ -59,7 +59,8 @@ const guide = () => [
 ].filter(Boolean);
 
 function prompt() {
-  if (moment !== null) return [h("b", {}, `Which phase is this, at ${clock(moment)}?`)];
+  if (moment !== null) return [h("b", {}, `Which phase is this, at ${clock(moment)}?`),
+    view.question.again && h("small", {}, " Once more, as the first answer does not fit those around it.")];
   if (!view.adapter) return ["Review needs an adapter. Label a few stretches and fit one, or choose one."];
   if (!view.question) return ["Getting this case ready…"];
   return [h("b.done", {}, "This case is done."), view.next_case ? " More answers would change little." : " So are all the others."];
@@ -81,7 +82,7 @@ export const review = {
     timeline.show(recording, Object.fromEntries(view.phases.map(phase => [phase.name, phase.color])));
     timeline.point(0, moment !== null && { start: moment, end: moment + 1 });
     fill($("h2", root), h("bdi", {}, recording.name));
-    fill($("#left"), view.question && `${counted(recording.labels.length, "label")} · about ${clock(view.question.open_seconds)} may still be wrong`);
+    fill($("#left"), view.question && `${counted(recording.labels.length, "label")} · about ${clock(view.question.doubt)} may still be wrong`);
     fill($(".prompt", root), prompt());
     fill($(".phases", root), answers().map(button));
     fill($(".more", root), otherAnswers().map(button));
