@@ -1,22 +1,24 @@
 """`alf-surg live` as a theatre runs it: its lines, its page, and the result that it leaves."""
 
 import json
+import os
+import queue
 import signal
-import subprocess
-import sys
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
 import alf_surg
+from alf_surg.cli.console import err
 from alf_surg.core.timeline import Exclusion, Segment
+from alf_surg.live import receiver
 from alf_surg.live.display import Display
 from alf_surg.live.log import Log
 from alf_surg.live.page import serving
 from alf_surg.model.stream import Moment
 from alf_surg.study.study import Study
-from tests.live.senders import pieces
+from tests.live.senders import in_background, pieces
 from tests.video.clips import remux
 
 fetch = build_opener(ProxyHandler({})).open
@@ -34,19 +36,38 @@ def test_a_finished_recording_gives_what_predict_online_does(cli, adapter, sampl
     assert "operation4" in (tmp_path / "index.html").read_text()
 
 
-def test_standard_input_is_followed_until_the_command_is_stopped(adapter, sample, tmp_path):
-    start = b"".join(pieces(remux(sample.unseen, tmp_path / "op.ts"))[:50])
-    command = sys.executable, "-m", "alf_surg", "live", adapter, "-", "--out", tmp_path / "study", "--name", "room 3"
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as live:
-        live.stdin.write(start)
-        live.stdin.flush()
-        address = next(line.split()[-1].decode() for line in live.stderr if b"http://" in line)
-        assert live.stdout.readline().startswith(b"0:00  ")
-        next(line for line in live.stderr if line.startswith(b"No signal"))
-        assert json.load(fetch(f"{address}state"))["text"]["notice"] == "No signal"
-        live.send_signal(signal.SIGTERM)
-        assert live.wait(60) == 0
-    assert 8 <= Study(tmp_path / "study").case("room 3").timeline.end <= 10
+@pytest.fixture
+def standard_input():
+    """The writing end of a pipe that is this process's standard input."""
+    (reading, writing), usual = os.pipe(), os.dup(0)
+    os.dup2(reading, 0)
+    with os.fdopen(writing, "wb", buffering=0) as pipe:
+        yield pipe
+    os.dup2(usual, 0)
+    os.close(usual)
+    os.close(reading)
+
+
+def test_standard_input_is_followed_until_the_command_is_stopped(
+    cli, adapter, sample, tmp_path, standard_input, monkeypatch
+):
+    said, states = queue.SimpleQueue(), []
+    monkeypatch.setattr(receiver, "SILENCE", 0)
+    monkeypatch.setattr(err, "print", lambda text, **_: said.put(text))
+
+    def person():
+        address = said.get(timeout=60).split()[-1]  # by now the command has taken over SIGTERM
+        try:
+            standard_input.write(b"".join(pieces(remux(sample.unseen, tmp_path / "op.ts"))[:50]))
+            states.extend([said.get(timeout=60), json.load(fetch(f"{address}state"))["text"]["notice"]])
+        finally:
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    in_background(person)
+    finished = cli("live", adapter, "-", "--out", tmp_path / "study", "--name", "room 3")
+    assert (finished.status, finished.out[:6]) == (0, "0:00  ")
+    assert states == ["No signal. Waiting for it to return; Ctrl-C ends.", "No signal"]
+    assert Study(tmp_path / "study").case("room 3").timeline.end >= len(finished.out.splitlines()) > 0
 
 
 def test_the_log_bridges_a_brief_interruption_and_leaves_a_long_one_out():

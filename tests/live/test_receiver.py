@@ -92,17 +92,17 @@ def test_a_finished_recording_is_read_once_from_a_disk_or_a_server(tmp_path):
 
 
 def test_a_slow_model_gets_the_latest_pictures(stream):
-    with server(lambda connection: paced(stream[:50], connection.sendall, 25)) as host:
-        times = [frame[0] for frame in receive(f"tcp://{host}", 10, wait=0) if time.sleep(0.4) or frame]
-    assert len(times) < 10
-    assert times[-1] == 1.9
+    with server(lambda connection: connection.sendall(b"".join(stream[:25]))) as host:
+        times = [frame[0] for frame in receive(f"tcp://{host}", 25, wait=0) if time.sleep(0.2) or frame]
+    assert len(times) < 20
+    assert times[-1] == 0.96
 
 
 def test_a_slow_decoder_skips_to_key_frames(stream, monkeypatch):
     show = receiver.Screen.show
     monkeypatch.setattr(receiver.Screen, "show", lambda *arguments: time.sleep(0.1) or show(*arguments))
-    monkeypatch.setattr(receiver, "MAX_LAG", 0.2)
-    with server(lambda connection: paced(stream[:50], connection.sendall, 25)) as host:
+    monkeypatch.setattr(receiver, "MAX_LAG", 0.1)
+    with server(lambda connection: connection.sendall(b"".join(stream[:50]))) as host:
         frames = seen(f"tcp://{host}", fps=25)
     assert len(frames) < 40
     assert all(number == round(25 * seconds) for seconds, number in frames)

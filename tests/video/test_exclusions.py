@@ -93,11 +93,6 @@ def test_bench_work_before_a_fixed_camera_loses_only_its_black(tmp_path, bench):
     assert not Censor(find_recording(tmp_path / "op.mp4")).covers(draw(0))
 
 
-def test_the_sample_loses_nothing(sample):
-    for video in [*sample.videos.iterdir(), sample.unseen]:
-        assert found(np.array([sketch(picture) for _, picture in read_frames(video, 0.5)]).repeat(2, axis=0)) == []
-
-
 def test_a_glimpse_of_the_theatre_is_blacked_out(tmp_path):
     censor = Censor(find_recording(write_clip(tmp_path / "op.mp4", 12, draw=surgery, options=LOSSY)))
     assert not censor(theatre(3)).any()

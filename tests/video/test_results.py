@@ -35,7 +35,9 @@ def clean_file(tmp_path_factory, pictures):
 
 @pytest.fixture(scope="module")
 def clean(model, clean_file):
-    return pytest.approx(recognize(model, clean_file).durations(), abs=2)
+    timeline = recognize(model, clean_file)
+    assert timeline.excluded == ()
+    return pytest.approx(timeline.durations(), abs=2)
 
 
 def filmed(path, pictures):
