@@ -17,7 +17,8 @@ nav:
   - Using it:
       - What to label: labelling.md
       - Your own procedure: procedures.md
-      - The app and reports: app.md
+      - A study: study.md
+      - The app: app.md
       - Sharing: sharing.md
       - Privacy: privacy.md
   - Formats and limits:

@@ -9,8 +9,9 @@ from alf_surg.core.errors import AlfSurgError, FileError, warn
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.progress import Progress, silent
 from alf_surg.core.recording import Recording
+from alf_surg.report.durations import unbroken
 from alf_surg.study.case import Case
-from alf_surg.study.clips import chapters_of, stretches_of, write_clip
+from alf_surg.study.clips import chapters_of, write_clip
 from alf_surg.study.naming import is_in_place
 from alf_surg.study.study import Study, open_study
 from alf_surg.video.find import Videos, find_recordings
@@ -62,7 +63,8 @@ def _phase(name: str, procedure: Procedure | None, cases: list[Case]) -> str:
 def _cut(study: Study, case: Case, out: Path, phase: str | None) -> list[Path]:
     if case.problem:
         raise FileError(case.problem)
-    stretches = [(0.0, case.duration)] if phase is None else stretches_of(case.timeline, phase)
+    runs = [(row.start, row.end) for row in unbroken(case.timeline) if row.phase == phase]
+    stretches = [(0.0, case.duration)] if phase is None else runs
     if not stretches or not case.timeline.segments:
         warn(f"{case.name}: has no {phase or 'timeline'}, and so no clip.")
         return []

@@ -1,8 +1,9 @@
 """The time in each phase of one recording, with how sure it is."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
-from alf_surg.core.timeline import Timeline
+from alf_surg.core.timeline import Segment, Timeline
 
 
 class Duration(NamedTuple):
@@ -36,3 +37,21 @@ def excluded_seconds(timeline: Timeline) -> dict[str, float]:
 def length(timeline: Timeline) -> float:
     """To the end of its last row, excluded time included. An empty timeline is drawn as one second."""
     return max([timeline.end, *(row.end for row in timeline.excluded)]) or 1.0
+
+
+def unbroken(timeline: Timeline) -> list[Segment]:
+    """One segment for each run of a phase, however answers have cut it up. A person's time counts as certain."""
+    runs: list[list[Segment]] = []
+    for row in timeline:
+        if not runs or (runs[-1][-1].end, runs[-1][-1].phase) != (row.start, row.phase):
+            runs.append([])
+        runs[-1].append(row)
+    return list(map(_joined, runs))
+
+
+def _joined(rows: list[Segment]) -> Segment:
+    start, end, guesses = rows[0].start, rows[-1].end, [row for row in rows if row.confidence is not None]
+    if len(rows) == 1 or not guesses:
+        return replace(rows[0], end=end)
+    wrong = sum(row.duration * (1 - (row.confidence or 0)) for row in guesses)
+    return replace(guesses[0], start=start, end=end, confidence=1 - wrong / (end - start))

@@ -1,7 +1,7 @@
 """The templates of the pages. Every value is escaped, so users' names stay text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -10,9 +10,9 @@ import numpy as np
 from markupsafe import Markup
 
 from alf_surg import __version__
-from alf_surg.core.timeline import Timeline, clock, runs
+from alf_surg.core.timeline import Exclusion, Segment, Timeline, clock, runs
 from alf_surg.report.colours import phase_colours
-from alf_surg.report.durations import excluded_seconds
+from alf_surg.report.durations import excluded_seconds, unbroken
 
 COLUMNS = 500
 TICK_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200)
@@ -33,6 +33,16 @@ def breakable(name: str) -> Markup:
 def signed(seconds: float) -> str:
     """A difference between two times."""
     return ("+" if round(seconds) > 0 else "\N{MINUS SIGN}" if round(seconds) else "") + clock(abs(seconds))
+
+
+def place(stretch: Segment | Exclusion, whole: float) -> str:
+    """Where it lies on a strip that is `whole` seconds wide, in CSS."""
+    return f"left:{100 * stretch.start / whole:.3f}%;width:{100 * stretch.duration / whole:.3f}%"
+
+
+def bars(stretches: Iterable[Segment]) -> str:
+    """An SVG path with a bar of height 1 over each."""
+    return "".join(f"M{each.start:.1f} 0H{each.end:.1f}v1H{each.start:.1f}z" for each in stretches)
 
 
 def certainty(confidence: float | None) -> str:
@@ -77,6 +87,6 @@ PAGES = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-PAGES.filters |= {each.__name__: each for each in (breakable, certainty, clock, share, signed)}
+PAGES.filters |= {each.__name__: each for each in (bars, breakable, certainty, clock, place, share, signed, unbroken)}
 PAGES.filters |= {"colours": colours_of, "excluded": excluded_seconds}
 PAGES.globals |= {"version": __version__, "ticks": ticks, "outline": outline}

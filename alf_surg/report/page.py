@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from alf_surg.core.timeline import Timeline
-from alf_surg.report.durations import excluded_seconds, length, phase_durations
+from alf_surg.report.durations import excluded_seconds, length, phase_durations, unbroken
 from alf_surg.report.html import COLUMNS, PAGES, confidence_curve
 from alf_surg.video.picture import Picture
 
@@ -32,10 +32,10 @@ def render_report(
 
     `adapter` says what made the timeline, `curve` is its stored `confidence_curve`, and `stamp` follows `CASE_MARK`.
     """
-    duration = duration or length(timeline)
+    duration, segments = duration or length(timeline), unbroken(timeline)
     thumbnails = {}
     for seconds, picture in pictures or ():
-        within = (segment for segment in timeline if segment.start <= seconds < segment.end)
+        within = (segment for segment in segments if segment.start <= seconds < segment.end)
         thumbnails[next(within, None)] = base64.b64encode(as_jpeg(picture, PICTURE_SIZE)).decode()
     heights = np.array(curve or confidence_curve(timeline, duration))
     for row in timeline:
@@ -43,6 +43,7 @@ def render_report(
             heights[round(row.start / duration * COLUMNS) : round(row.end / duration * COLUMNS)] = 1
     return PAGES.get_template("page.html").render(
         timeline=timeline,
+        segments=segments,
         duration=duration,
         durations=phase_durations(timeline),
         excluded=excluded_seconds(timeline),
@@ -61,7 +62,7 @@ def render_snippet(timeline: Timeline) -> str:
 
 def picture_times(timeline: Timeline) -> list[float]:
     """The middle of each segment; of the longest, if there are very many."""
-    longest = sorted(timeline, key=lambda segment: -segment.duration)[:MAX_PICTURES]
+    longest = sorted(unbroken(timeline), key=lambda segment: -segment.duration)[:MAX_PICTURES]
     return sorted((segment.start + segment.end) / 2 for segment in longest)
 
 

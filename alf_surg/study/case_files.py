@@ -66,10 +66,11 @@ class CaseFiles:
         """Bring the CSV and its exports up to date."""
         if not (case.timeline.segments or case.timeline.excluded):
             return self.delete()
-        if content_of(self.path("csv")) != export(case.timeline, "csv").encode():
-            self.note_shown([row for row in case.timeline if row.confidence is not None])
         for format in self.formats():
-            self.receipts.write(self.path(format), export(case.timeline, format, case.recording), self.id)
+            path, text = self.path(format), export(case.timeline, format, case.recording)
+            if content_of(path) != text.encode():
+                self.note_shown([row for row in case.timeline if row.confidence is not None])
+            self.receipts.write(path, text, self.id)
         return None
 
     def delete(self) -> None:

@@ -43,15 +43,11 @@ class Blackout:
         return bool(under(self._spans, seconds, seconds + 1e-6)) or self._censor.covers(picture)
 
 
-def stretches_of(timeline: Timeline, phase: str) -> list[tuple[float, float]]:
-    """Each unbroken run of a phase, whoever said which part of it."""
-    return [(start, end) for start, end, name in _runs(timeline) if name == phase]
-
-
 def chapters_of(timeline: Timeline, duration: float) -> list[Chapter]:
     """A chapter lasts until the next, so time between phases gets one too, named for why it is excluded."""
     excluded = [Span(row.start, row.end, row.reason.capitalize()) for row in timeline.excluded if row.start < duration]
-    spans = paint([Span(0.0, duration, "Unlabelled")], [*excluded, *_runs(timeline)])
+    phases = [Span(row.start, row.end, row.phase) for row in timeline]
+    spans = paint([Span(0.0, duration, "Unlabelled")], [*excluded, *phases])
     return [(start, min(end, duration), title or "") for start, end, title in spans if end - start >= 0.001]
 
 
@@ -74,7 +70,3 @@ def write_clip(
 
 def _frame_times(start: float, end: float, rate: Fraction) -> np.ndarray:
     return start + np.arange(max(1, round((end - start) * rate))) / float(rate)
-
-
-def _runs(timeline: Timeline) -> list[Span]:
-    return paint([Span(row.start, row.end, row.phase) for row in timeline], [])

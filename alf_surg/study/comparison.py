@@ -5,14 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr, stdtrit
+from scipy.special import stdtrit
 
 from alf_surg.study.case import Case
 from alf_surg.study.result import DRAWS
 
-RESAMPLES = 2000
-FEWEST = 3
-"""The smallest group whose spread says anything about its median."""
+RESAMPLES = 1000
 WHOLE = "All phases"
 
 
@@ -50,18 +48,16 @@ def compare(groups: Mapping[str, Sequence[Case]], phases: Sequence[str]) -> dict
 def difference(first: Sample, second: Sample) -> tuple[float, tuple[float, float] | None]:
     """The second median less the first, and its 90% interval.
 
-    Each resample draws recordings with replacement, and for each one of the model's draws. The percentiles are moved
-    out by Student's t, since the bootstrap is too narrow in small groups.
+    The standard error comes from a bootstrap that draws recordings, and for each one of the model's draws. Student's t
+    widens it for small groups. A group of one says nothing about its spread, and gives no interval.
     """
     found, size = float(np.median(second.seconds) - np.median(first.seconds)), min(len(first[0]), len(second[0]))
-    if size < FEWEST:
+    if size < 2:
         return found, None
     random = np.random.default_rng(0)
-    resampled = _medians(second, random) - _medians(first, random)
-    degrees = len(first.seconds) + len(second.seconds) - 2
-    tail = ndtr(np.sqrt(size / (size - 1)) * stdtrit(degrees, 0.05))
-    low, high = np.quantile(resampled, [tail, 1 - tail]).tolist()
-    return found, (min(low, found), max(high, found))
+    error = np.std(_medians(second, random) - _medians(first, random)) * np.sqrt(size / (size - 1))
+    margin = float(error * stdtrit(2 * (size - 1), 0.95))
+    return found, (found - margin, found + margin)
 
 
 def _medians(sample: Sample, random: np.random.Generator) -> NDArray[np.float64]:

@@ -25,7 +25,8 @@ class Receipts:
     def claim(self, content: bytes, owner: str = "") -> None:
         """Allow this text to be replaced."""
         if not self.is_ours(content, owner):
-            write_text(self._receipt(content, owner), "")
+            self._folder.mkdir(parents=True, exist_ok=True)
+            self._receipt(content, owner).touch()
 
     def write(self, path: Path, text: str, owner: str = "") -> None:
         self.claim(content := text.encode(), owner)

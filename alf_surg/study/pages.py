@@ -9,7 +9,6 @@ from typing import NamedTuple
 from alf_surg import __version__
 from alf_surg.core.atomic import atomic_path, write_text
 from alf_surg.core.errors import AlfSurgError, FileError, warn
-from alf_surg.labels.write import to_csv
 from alf_surg.report.colours import phase_colours
 from alf_surg.report.html import PAGES
 from alf_surg.report.page import CASE_MARK, Pictures, render_report
@@ -20,6 +19,7 @@ from alf_surg.study.groups import Groups, read_groups
 from alf_surg.study.naming import folded, numbered
 from alf_surg.study.outliers import unusual
 from alf_surg.study.ownership import content_of
+from alf_surg.study.spans import spans_of
 from alf_surg.study.study import Study
 
 TO_REVIEW = 10
@@ -101,7 +101,8 @@ def write_case_page(study: Study, case: Case, pictures: Pictures | None = None, 
     files = study.files(case.id)
     if not tables.has_durations(case):
         return files.page.unlink(missing_ok=True) if files.is_ours(files.page) else None
-    stamp = hashlib.sha256(f"{__version__}{to_csv(case.timeline)}".encode() + content_of(files.result)).hexdigest()[:16]
+    facts = [__version__, case.name, case.duration, case.timeline.phases, spans_of(case.labels)]
+    stamp = hashlib.sha256(ascii(facts).encode() + content_of(files.result)).hexdigest()[:16]
     if not afresh and content_of(files.page).startswith(CASE_MARK + stamp.encode()):
         return None
     if not files.is_ours(files.page):

@@ -85,7 +85,9 @@ class Store:
 
     def spelled(self, span: Span) -> Span:
         procedure = self.history.procedure
-        return span._replace(phase=procedure.find(span.phase) or span.phase) if procedure and span.phase else span
+        if procedure is None or span.phase is None or span.phase in procedure.names:
+            return span
+        return span._replace(phase=procedure.find(span.phase) or span.phase)
 
     def withdraw(self, id: str) -> None:
         """Remove a recording's files, after taking in what was edited in them."""

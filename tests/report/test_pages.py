@@ -62,10 +62,10 @@ def test_the_report_shows_the_result(visit, tmp_path):
     page = visit(tmp_path / "op.html")
     assert page.locator("dd").all_inner_texts() == ["3:00", "0:08", "0:30", "0:45"]
     assert cells(page, ".durations tbody tr")[1] == ["Clip", "1:30", "", "50%"]
-    assert [row[3] for row in cells(page, ".segments tbody tr")] == ["50%", "checked", "90%", "50%"]
+    assert [row[3] for row in cells(page, ".segments tbody tr")] == ["50%", "95%", "50%"]
     assert cells(page, ".exclusions tbody tr")[0][1:] == ["frozen", "0:08"]
     widths = [segment.bounding_box()["width"] for segment in page.locator(".segment").all()]
-    assert np.divide(widths, sum(widths)) == pytest.approx([1 / 6, 1 / 4, 1 / 4, 1 / 3], abs=0.005)
+    assert np.divide(widths, sum(widths)) == pytest.approx([1 / 6, 1 / 2, 1 / 3], abs=0.005)
     assert page.locator("img, [role=alert]").count() == 0
 
 

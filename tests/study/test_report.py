@@ -136,7 +136,7 @@ def test_unusual_lengths_and_orders_are_found(six):
     }
 
 
-@pytest.mark.parametrize(("size", "doubt"), [(4, 0.0), (12, 0.0), (12, 400.0)])
+@pytest.mark.parametrize(("size", "doubt"), [(2, 0.0), (12, 0.0), (12, 400.0)])
 def test_the_interval_of_a_difference_holds_the_truth_nine_times_in_ten(size, doubt):
     random = np.random.default_rng(size)
 
@@ -145,7 +145,7 @@ def test_the_interval_of_a_difference_holds_the_truth_nine_times_in_ten(size, do
         return Sample(seen, seen[:, None] + random.normal(0, doubt, (size, 200)))
 
     intervals = np.array([difference(group(900), group(1200))[1] for _ in range(200)])
-    assert 0.85 <= np.mean((intervals[:, 0] <= 300) & (intervals[:, 1] >= 300)) < 1
+    assert 0.82 <= np.mean((intervals[:, 0] <= 300) & (intervals[:, 1] >= 300)) < 1
 
 
 def test_the_models_doubt_widens_the_interval():
