@@ -2,8 +2,8 @@
 
     python benchmarks/speed/lengths.py [--backbone ID]
 
-The pictures and the model are tiny, so that whatever grows with length stands out. The embeddings have the default
-backbone's 768 numbers. With a real backbone, only `predict` is run.
+The pictures and the model are tiny, so that whatever grows with length stands out. The features are as large as the
+default backbone's. With a real backbone, only `predict` is run.
 """
 
 import os
@@ -25,7 +25,7 @@ from alf_surg.pretrained import quietly
 from alf_surg.video.scene import PHASES, Scene
 from alf_surg.video.write import write_video
 
-DIM = 768
+DIM, PATCHES = 384, 36
 RATE = 25
 SHOWN = PHASES[:4]
 # Run from a small parent, since a child's peak counts what it was forked from.
@@ -38,14 +38,14 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 
 
 def save_backbone(folder: Path) -> Path:
-    """The tiny backbone, on one patch, with embeddings as wide as the default one's."""
+    """The tiny backbone, with one block and the default one's width and number of patch tokens."""
     config = SiglipConfig.from_pretrained(save_untrained(folder))
-    config.vision_config.update({"hidden_size": DIM, "num_hidden_layers": 1, "image_size": 16})
+    config.vision_config.update({"hidden_size": DIM, "num_hidden_layers": 1, "image_size": 48, "patch_size": 8})
     config.text_config.update({"projection_size": DIM})
     torch.manual_seed(0)
     with quietly():
         SiglipModel(config).save_pretrained(folder)
-        SiglipImageProcessorPil(size={"height": 16, "width": 16}).save_pretrained(folder)
+        SiglipImageProcessorPil(size={"height": 48, "width": 48}).save_pretrained(folder)
     return folder
 
 
@@ -86,7 +86,7 @@ def main(backbone: str | None = None) -> None:
         model = backbone or save_backbone(Path(scratch, "backbone"))
         join(clips := render_minutes(Path(scratch)), video)
         stretches = tuple(Segment(60 * place + 10, 60 * place + 42, phase) for place, phase in enumerate(SHOWN))
-        fit(video, {"long": Timeline("long", stretches)}, out=adapter, backbone=model, steps=1)
+        fit(video, {"long": Timeline("long", stretches)}, out=adapter, backbone=model)
 
         commands = {"predict": ["predict", adapter, video, "--out", results, "--overwrite"]}
         if not backbone:
@@ -94,7 +94,7 @@ def main(backbone: str | None = None) -> None:
             commands["embed"] = ["embed", video, "--backbone", model]
         for minutes in (72, 720):
             join([clip for clip in clips for _ in range(minutes // len(clips))], video)
-            print(f"{minutes} min, whose embeddings at 1 fps take {minutes * 60 * DIM * 4 / 1e6:.0f} MB")
+            print(f"{minutes} min, whose embeddings at 1 fps take {minutes * 60 * DIM * (4 + PATCHES) / 1e6:.0f} MB")
             for name, words in commands.items():
                 print("  {:16}{:6.1f} s  peak {:4.0f} MB".format(name, *measure(*words)), flush=True)
 

@@ -51,12 +51,18 @@ def _daily_work(inputs: Inputs) -> Iterator[Row]:
     def predict(size: Size) -> Words:
         return [inputs.adapter(size.phases), inputs.site(size).videos, "--out", inputs.out()]
 
+    def study(size: Size) -> Words:
+        _run([*ALF_SURG, "predict", *map(str, words := predict(size))])
+        return words[-1:]
+
     yield _row("embed", partial(embed, inputs.backbone), SHORT, ARCHIVE)
     yield _row("embed --fps 0.005", partial(embed, inputs.tiny), SHORT, ARCHIVE, note=", cold")
     yield _row("suggest", suggest, BRIEF, ARCHIVE)
     yield _row("fit", lambda size: [*suggest(size), "--out", inputs.out()], SHORT, ARCHIVE)
     for large in (LONG, ARCHIVE):
         yield _row("predict", predict, SHORT, large)
+    yield _row("report", study, SHORT, ARCHIVE)
+    yield _row("clips", lambda size: [*study(size), "--out", inputs.out(), "--phase", "Step 1"], SHORT, LABELLED)
     yield Row("`app`, until it listens", lambda size: partial(_start_app, inputs.adapter(size.phases)), SHORT)
 
 

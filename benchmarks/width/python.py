@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -76,10 +77,22 @@ def _recognising(inputs: Inputs) -> Iterator[Row]:
         logits += np.random.default_rng(0).normal(size=logits.shape)
         return partial(smooth, logits, np.arange(len(logits)), phase_order(size.procedure))
 
+    def review(size: Size) -> Work:
+        model, truth = inputs.adapter(size.phases), size.truth[size.names[0]]
+
+        def twenty_answers() -> None:
+            asking = alf_surg.Review(model, inputs.site(size).video, backbone=inputs.embedder)
+            for moment in islice(iter(asking.next, None), 20):
+                asking.answer(moment, next(row.phase for row in truth if row.end > moment))
+
+        return twenty_answers
+
     for large in (TENTH, TWO_HOURS, LONG, MANY_MARKS):
         yield Row("`recognize`", recognize, SHORT, large)
     yield Row("`recognize(dense=True)`", partial(recognize, dense=True), SHORT, LONG)
     yield Row("`recognize(online=True)`", partial(recognize, online=True), SHORT, LONG)
+    for large in (TWO_HOURS, LONG):
+        yield Row("`Review`, with up to 20 answers", review, SHORT, large)
     yield Row("`predict`, with every export and pictures", predict, SHORT, LABELLED)
     yield Row("`LiveRecognizer.step`, once for each second, cold", live, SHORT, Size(1, 20 * MINUTE, 50, 1))
     yield Row("`smooth`", smoothing, SHORT, MANY_MARKS)
