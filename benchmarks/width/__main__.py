@@ -21,9 +21,9 @@ from benchmarks.width.servers import isolated
 from benchmarks.width.table import print_table
 
 METHOD = """\
-Each figure is one run. The recordings are tiny synthetic MP4 files at 5 fps. Unless a row says cold, the
-cache holds synthetic features of the default size for every second, and the backbone is a tiny one with random weights, so no
-row shows a real backbone's cost. The Hub and the language model are stand-ins on loopback."""
+Each figure is one run. The recordings are tiny synthetic MP4 files at 5 fps. Unless a row says cold, the cache holds
+synthetic features of the default size for every second. The backbone is a tiny one with random weights, so no row
+shows a real backbone's cost. The Hub and the language model are stand-ins on loopback."""
 
 
 class Part(StrEnum):
