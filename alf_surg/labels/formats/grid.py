@@ -101,7 +101,9 @@ def workbook_grids(path: Path, data: bytes) -> list[Grid]:
             _refuse_bombs(path, data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = {name: rows for name in shown if (rows := _cells(book.get_sheet_by_name(name)))}
+        sheets = {
+            name: rows for name in shown if (rows := _cells(book.get_sheet_by_name(name, load_merged_cells=True)))
+        }
     except (AlfSurgError, KeyboardInterrupt):
         raise
     except BaseException as error:  # calamine's panics are no Exception
