@@ -17,7 +17,7 @@ from transformers.utils import ModelOutput
 from alf_surg.core.arrays import Floats, Indices
 from alf_surg.core.features import FeatureSpec
 from alf_surg.core.progress import Progress, silent
-from alf_surg.core.timeline import Timeline
+from alf_surg.core.timeline import Segment, Timeline
 from alf_surg.embedding.embeddings import Embeddings
 
 if TYPE_CHECKING:
@@ -46,6 +46,8 @@ class Posterior(NamedTuple):
     """Whether the recording is out of distribution."""
     paths: Indices | None = None
     """`draws frames`: the phases of whole timelines, drawn as often as they are likely."""
+    remaining: tuple[float, float, float] | None = None
+    """In a stream: the seconds to the operation's end that it has a chance of 5%, 50% and 95% to stay under."""
 
 
 @dataclass
@@ -70,12 +72,17 @@ class Features(nn.Module):
     ) -> Float[Tensor, "*frames width"]:
         return vectors
 
+    def fit(self, recordings: Sequence[Embeddings], seed: int = 0) -> None:
+        """The default method calls this first, to learn what needs no labels."""
+
 
 class Scorer(nn.Module):
     """From `[batch, window, width]` features to `[batch, phases]` logits."""
 
     window = 1
     """How many consecutive sampled frames it reads for one moment."""
+    reads_sketches = False
+    """If so, each frame's features end in the brightness of its sketch's cells."""
     has_loss = False
     """If so, it takes the labels too, and returns a `PhaseRecognitionOutput`."""
     texts: tuple[tuple[str, ...], ...] = ()
@@ -149,6 +156,8 @@ class FitOptions:
     """Of gradient descent, for a method that takes any. By default its own number."""
     accelerator: "Accelerator | None" = None
     progress: Progress = field(default=silent, repr=False)
+    contradicted: Callable[[str, Segment, str], None] = field(default=lambda *_: None, repr=False)
+    """Is told of each row that a fit leaves out: its recording, the row, and the phase that the others point to."""
 
 
 class Method(ABC):
@@ -163,6 +172,12 @@ class Method(ABC):
     def feature_spec(self, embedder: "Embedder") -> FeatureSpec:
         """What it wants of this backbone."""
         return embedder.features
+
+    def suited(
+        self, config: "AlfSurgConfig", labels: Sequence[Timeline], durations: Sequence[float], fps: float | None = None
+    ) -> "AlfSurgConfig":
+        """A new config, adjusted to each recording's labels and length. A rate that the user gave as `fps` stays."""
+        return config
 
     @abstractmethod
     def labelled_times(self, config: "AlfSurgConfig", labels: Sequence[Timeline]) -> list[Floats]:

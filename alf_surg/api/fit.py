@@ -14,7 +14,7 @@ from alf_surg.core.arrays import Floats
 from alf_surg.core.errors import AlfSurgError, require_choice, warn
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.progress import Progress, silent
-from alf_surg.core.timeline import sample_times
+from alf_surg.core.timeline import Segment, clock, sample_times
 from alf_surg.embedding.embedder import Embedder
 from alf_surg.hub.pull import CONFIG, WEIGHTS
 from alf_surg.labels.options import LabelOptions
@@ -71,7 +71,7 @@ def fit(
         method: `workflow`, the default, uses whole operations; `paper` is ALF-Surg alone.
         decoder: Whether to decode the scores in order. The default is the method's.
         config: The modules and their settings. The other keywords overrule it.
-        fps: Frames a second to look at. The default is 1.
+        fps: Frames a second to look at. The default is 1, and up to 4 for steps that last seconds.
         seed: The same seed gives the same adapter.
         site: The site's name, for the card.
         start_from: Another site's adapter to add to. It sets the procedure, backbone, modules and rate.
@@ -94,7 +94,11 @@ def fit(
         labelled = bind_labels(recordings, source, given, label_options)
         if config and not given and all(map(config.get_procedure().find, labelled.shown)):
             labelled = bind_labels(recordings, source, config.get_procedure(), label_options)
-        start = new_model(completed_config(wanted, _taught_procedure(labelled), embedder()), seed)
+        wanted = completed_config(wanted, _taught_procedure(labelled), embedder())
+        lengths = [recording.duration for recording in labelled.recordings]
+        start = new_model(
+            wanted.get_method().suited(wanted, labelled.labels, lengths, fps or (config and config.fps)), seed
+        )
     else:
         start = load_adapter(start_from)
         _check_agrees(start.config, given, method=method, fps=fps, decoder=decoder, config=config)
@@ -107,12 +111,12 @@ def fit(
 
         check_adaptable(start, labelled, embedder())
     operations = labelled.embed(embedder(), times_to_fit(start, labelled, dense), accelerator, progress)
-    options = FitOptions(embedder().embed_texts, seed, steps, accelerator, progress)
-    model = fit_model(start, operations, options)
+    options = FitOptions(embedder().embed_texts, seed, steps, accelerator, progress, _name_contradicted)
+    model = frozen = fit_model(start, operations, options)
     if adapt:  # the estimate stays that of the frozen backbone, since the adapted one has seen every recording
         model = adapted(start, model, labelled, operations, embedder(), options, adapt)
     model.config.site = site or (config.site if config else "")
-    model.config.estimate = estimate_scores(start, operations, options) if estimate else None
+    model.config.estimate = estimate_scores(start, operations, options, frozen.features) if estimate else None
     if out is not None and (accelerator is None or accelerator.is_main_process):
         model.save_pretrained(out)
     return model
@@ -159,6 +163,13 @@ def _taught_procedure(labelled: Labelled) -> Procedure:
     if missing := [name for name in labelled.procedure.names if name not in shown]:
         warn(f"Left out, since the labels have no example: {', '.join(missing)}.")
     return labelled.procedure.keep(shown)
+
+
+def _name_contradicted(video: str, row: Segment, seems: str) -> None:
+    warn(
+        f"{video}, {clock(row.start)} to {clock(row.end)}: labelled {row.phase}, but by the other labels it is "
+        f"{seems}. The fit leaves this row out. Look at it again."
+    )
 
 
 def _check_options(out: str | os.PathLike[str] | None, overwrite: bool, method: str | None, fps: float | None) -> None:

@@ -41,7 +41,7 @@ def fit(
     decoder: Annotated[
         bool | None, typer.Option(help="Decode the scores in the order of the phases.", show_default="the method's")
     ] = None,
-    fps: Annotated[float | None, typer.Option(help="Frames a second to look at.", show_default="1")] = None,
+    fps: Annotated[float | None, typer.Option(help="Frames a second to look at.", show_default="1 to 4")] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same adapter.")] = 0,
     site: Annotated[str, typer.Option(help="The site's name, for the adapter's card.")] = "",
     start_from: Annotated[str | None, typer.Option("--from", help="Another site's adapter to add to.")] = None,
@@ -80,13 +80,15 @@ def fit(
 def _describe(model: "AlfSurgForPhaseRecognition") -> None:
     from rich.table import Column, Table
 
+    from alf_surg.model.configuration import as_range
+
     config = model.config
     numbers = ["Shots", "Recordings", *(["Expected F1"] if config.estimate else [])]
     table = Table("Phase", *(Column(name, justify="right") for name in numbers), box=None)
     for index, phase in enumerate(config.phases):
-        expected = [config.estimate["phase_f1"][index]] if config.estimate else []
+        expected = [as_range(config.estimate["phase_f1"][index])] if config.estimate else []
         cells = [config.shots[index], config.operations[index], *expected]
-        table.add_row(phase, *("-" if cell is None else f"{cell:.0f}" for cell in cells))
+        table.add_row(phase, *(str(cell) for cell in cells))
     console.out.print(table)
     console.out.print(config.outlook)
     if model.decoder.learns and not config.get_procedure().ordered:

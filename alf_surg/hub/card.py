@@ -104,10 +104,10 @@ def _metadata(config: Mapping[str, Any], repo_id: str | None, tags: Sequence[str
             task_type=TASK,
             task_name="Surgical phase recognition",
             dataset_type="private",
-            dataset_name="The site's own labels, in recordings left out of the fit",
+            dataset_name="Expected at the site itself, going by recordings left out of the fit",
             metric_type=metric,
-            metric_name=name,
-            metric_value=round(config["estimate"][metric], 1),
+            metric_name=f"{name}, the low end of its range",
+            metric_value=config["estimate"][metric][0],
         )
         for metric, name in METRICS.items()
         if config.get("estimate")

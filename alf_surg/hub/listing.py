@@ -19,7 +19,7 @@ class Listing:
     site: str = ""
     license: str = ""
     f1: float | None = None
-    """In percent, as the adapter's own site measured it."""
+    """In percent: the low end of what the adapter's own site can expect."""
 
 
 def list_adapters(

@@ -16,8 +16,12 @@ from alf_surg.stages import Method
 
 FORMAT_VERSION = 2
 LIMITS = {"fps": 1000, "chunk_frames": 256, "dim": 8192, "refinements": 16}
-WEAK_F1 = 60
+WEAK_F1 = 50
 _FITTED = ("shots", "operations", "estimate", "ignored_exclusions", "weights_sha256")
+
+
+def as_range(ends: list[float] | None) -> str:
+    return "-" if ends is None else f"{ends[0]:.0f} to {ends[1]:.0f}"
 
 
 @strict
@@ -67,7 +71,8 @@ class AlfSurgConfig(PreTrainedConfig):
     operations: list[int] = field(default_factory=list)
     """For each phase, how many recordings its shots came from."""
     estimate: dict[str, Any] | None = None
-    """Scores on left-out labelled recordings: `accuracy`, `f1`, `phase_f1` and the number of `recordings`."""
+    """What to expect on a new operation at this site: `accuracy`, `f1` and each `phase_f1` as `[low, high]`, and the
+    number of `recordings` that were left out to tell."""
     ignored_exclusions: list[str] = field(default_factory=list)
     """Kinds of picture that would be no surgery elsewhere, but that the site's labels showed as a phase."""
     weights_sha256: dict[str, str] = field(default_factory=dict)
@@ -126,13 +131,13 @@ class AlfSurgConfig(PreTrainedConfig):
         """The estimate in words."""
         if not self.estimate:
             return (
-                "Too few labels to say how well this will do. That takes most phases in at least two recordings, "
+                "Too few labels to say how well this will do. That takes most phases in at least two whole recordings, "
                 "in rows without a confidence."
             )
         scores = zip(self.phases, self.estimate["phase_f1"], strict=True)
-        weak = [phase for phase, f1 in scores if f1 is not None and f1 < WEAK_F1]
+        weak = [phase for phase, f1 in scores if f1 is not None and f1[0] < WEAK_F1]
         return (
-            f"On the labelled stretches of {self.estimate['recordings']} recordings, each left out in turn: "
-            f"accuracy {self.estimate['accuracy']:.0f}, F1 {self.estimate['f1']:.0f}. "
-            + (f"Weak, so label more of: {', '.join(weak)}." if weak else "No phase is weak.")
+            f"Expect accuracy {as_range(self.estimate['accuracy'])} and F1 {as_range(self.estimate['f1'])} on a new "
+            f"operation like these, going by {self.estimate['recordings']} recordings, each left out in turn."
+            + (f" Perhaps weak, so label more of: {', '.join(weak)}." if weak else "")
         )

@@ -1,65 +1,100 @@
-"""How well an adapter will do, judged on labelled recordings that its fitting did not see."""
+"""How well an adapter will do, judged on labelled recordings that its fitting did not see.
 
-from collections.abc import Sequence
+Labels mostly lie in the middle of phases, and errors at their edges. So a left-out recording is not scored against its
+labels, but against whole timelines drawn from the posterior that holds those labels fixed.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from torch import nn
 
-from alf_surg.core.progress import silent
+from alf_surg.core.arrays import Floats
 from alf_surg.core.timeline import UNLABELLED, Timeline
 from alf_surg.metrics.frames import confusion, mean_defined, phase_scores, share_right
+from alf_surg.model.decoding import decode
 from alf_surg.model.fitting import fit_model, new_model
 from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 from alf_surg.stages import FitOptions, Operation
+from alf_surg.workflow.words import Words
 
 MAX_FOLDS = 5
 """With more labelled recordings than this, they are left out in this many groups."""
+DRAWS = 40
+REACH = 1.5
+"""Half of a range, in standard deviations."""
+LEAST_SPREAD = 3.0
+"""In points. Operations differ by more than a few that happen to agree would suggest."""
+WHOLLY_LABELLED = 0.8
+"""A decoder that knows no order cannot fill in between labels, so they must cover this much."""
 
 
 def estimate_scores(
-    start: AlfSurgForPhaseRecognition, operations: Sequence[Operation], options: FitOptions = FitOptions()
+    start: AlfSurgForPhaseRecognition,
+    operations: Sequence[Operation],
+    options: FitOptions = FitOptions(),
+    features: nn.Module | None = None,
 ) -> dict[str, Any] | None:
-    """Pooled scores on the left-out labels; None unless most phases can be both learnt and tested.
+    """Ranges for a new operation's scores; None unless most phases can be both learnt and tested.
 
-    A row that has a confidence may be a model's own guess, so it teaches but is never the truth.
+    A row that has a confidence may be a model's own guess, so it teaches but is never the truth. `features` that were
+    fitted without labels need not be fitted again.
     """
-    procedure, known, quiet = (
-        start.config.get_procedure(),
-        bool(start.config.shots),
-        replace(options, accelerator=None, progress=silent),
-    )
-    phases, tested = procedure.names, 0
-    counts = confusion([], [], len(phases))
+    procedure, known = start.config.get_procedure(), bool(start.config.shots)
+    quiet = FitOptions(options.embed_texts, options.seed, options.steps)
     judges = [operation for operation in operations if _truth(operation).segments]
     folds = [judges[first::MAX_FOLDS] for first in range(min(MAX_FOLDS, len(judges)))]
+    scores, tested = [], set[str]()
     for done, fold in enumerate(folds):
         rest = [operation for operation in operations if not any(operation is judge for judge in fold)]
         shown = {segment.phase for operation in rest for segment in operation.labels}
-        shown = set(phases) if known and shown else shown
+        shown = set(procedure.names) if known and shown else shown
         fold = [judge for judge in fold if any(segment.phase in shown for segment in _truth(judge))]
-        if fold and len(shown) > 1:
-            taught = procedure.keep(shown)
-            fresh = start if known else new_model(start.config.unfitted(procedure=taught.to_dict()), options.seed)
+        if fold and len(shown) > max(1, len(procedure.names) / 2):
+            fresh = start
+            if not known:
+                fresh = new_model(start.config.unfitted(procedure=procedure.keep(shown).to_dict()), options.seed)
+                if isinstance(features, Words):
+                    fresh.features = features
             model = fit_model(fresh, rest, quiet)
             for judge in fold:
-                found = model.decode(judge.embeddings)
-                truth = _truth(judge).indices_at(found.times, phases)
-                truth[~np.isin(truth, list(map(phases.index, taught.names)))] = UNLABELLED
-                seconds = np.diff(found.times, append=found.end)
-                counts += confusion(truth, found.indices_at(found.times, phases), len(phases), seconds)
-            tested += len(fold)
+                if drawn := list(_scores(model, judge, procedure.names)):
+                    scores.append(drawn)
+                    tested |= {segment.phase for segment in _truth(judge)} & shown
         options.progress("Estimating the scores", done + 1, len(folds))
 
-    f1 = np.where(counts.any(1), phase_scores(counts).f1, np.nan)
-    if counts.any(1).sum() <= max(1, len(phases) / 2):
+    if len(tested) <= max(1, len(procedure.names) / 2):
         return None
-    return {
-        "accuracy": round(share_right(counts), 1),
-        "f1": round(mean_defined(f1), 1),
-        "phase_f1": [None if np.isnan(score) else round(float(score), 1) for score in f1],
-        "recordings": tested,
-    }
+    accuracy, f1, *phase_f1 = (_range(column, len(scores)) for column in np.concatenate(scores).T)
+    phase_f1 = [ends if name in tested else None for name, ends in zip(procedure.names, phase_f1, strict=True)]
+    return {"accuracy": accuracy, "f1": f1, "phase_f1": phase_f1, "recordings": len(scores)}
+
+
+def _scores(model: AlfSurgForPhaseRecognition, judge: Operation, phases: Sequence[str]) -> Iterator[Floats]:
+    """Accuracy, F1 and each phase's F1 against each plausible truth. A clip or an excerpt gives none."""
+    frames, labels, logits = judge.embeddings, _truth(judge), model.score(judge.embeddings)
+    found, _ = decode(model, frames, logits)
+    _, draws = decode(model, frames, logits, labels)
+    if draws is None:
+        return
+    told, guessed = labels.indices_at(draws.times, phases), found.indices_at(draws.times, phases)
+    if not model.decoder.learns and np.average(told != UNLABELLED, weights=draws.seconds) < WHOLLY_LABELLED:
+        return
+    paths = draws.paths[np.linspace(0, len(draws.paths) - 1, DRAWS).astype(int)]
+    truths = np.where(told == UNLABELLED, np.array(list(map(phases.index, model.config.phases)))[paths], told)
+    if np.median([len(np.unique(truth)) for truth in truths]) > max(1, len(phases) / 2):
+        for truth in truths:
+            f1 = phase_scores(counts := confusion(truth, guessed, len(phases), draws.seconds)).f1
+            yield np.array([share_right(counts), mean_defined(f1), *f1])
+
+
+def _range(scores: Floats, recordings: int) -> list[float] | None:
+    if not len(scores := scores[~np.isnan(scores)]):
+        return None
+    reach = REACH * np.sqrt((scores.var() + LEAST_SPREAD**2) * (1 + 1 / recordings))
+    return np.clip([scores.mean() - reach, scores.mean() + reach], 0, 100).round().tolist()
 
 
 def _truth(operation: Operation) -> Timeline:

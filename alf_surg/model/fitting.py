@@ -1,12 +1,14 @@
 """Fitting an adapter on embedded operations, by whichever method its config names."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
 import torch
 
 from alf_surg.core.errors import AlfSurgError
-from alf_surg.core.timeline import UNLABELLED
+from alf_surg.core.timeline import UNLABELLED, Segment
 from alf_surg.embedding.threads import on_one_core
 from alf_surg.model.configuration import AlfSurgConfig
 from alf_surg.model.exclusion import surgery_alone, taught_reasons
@@ -28,6 +30,7 @@ def fit_model(
     model = copy.deepcopy(start)
     config = model.config
     config.ignored_exclusions = sorted({*config.ignored_exclusions, *taught_reasons(operations, config.phases)})
+    options = replace(options, contradicted=partial(_on_own_clock, options.contradicted, operations, config))
     operations = [surgery_alone(operation, config.ignored_exclusions) for operation in operations]
     operations = [operation for operation in operations if len(operation.embeddings)]
 
@@ -42,3 +45,19 @@ def fit_model(
     config.shots, config.operations = shots, recordings
     config.get_method().fit(model, operations, options)
     return model.eval()
+
+
+def _on_own_clock(
+    tell: Callable[[str, Segment, str], None],
+    operations: Sequence[Operation],
+    config: AlfSurgConfig,
+    video: str,
+    row: Segment,
+    seems: str,
+) -> None:
+    """A method's clock stands still while there is no surgery. The user knows a row by the recording's."""
+    for frames, labels in (one for one in operations if one.labels.video == video):
+        for own in (own for own in labels if own.phase == row.phase):
+            alone = Operation(frames, replace(labels, segments=(own,)))
+            if surgery_alone(alone, config.ignored_exclusions).labels.segments == (row,):
+                tell(video, own, seems)

@@ -13,7 +13,9 @@ _HMM_1 = {
     **{"drift_seconds": 60, "least_noise": 0.1, "worst_margin": 2, "seen_seconds": 120, "peak_seconds": 20},
     **{"prior_weight": 0.3, "passes": 3, "whole_cut": 0.01, "excerpt_shrinkage": 2, "even_share": 0.2},
     **{"full_share": 0.9, "length_weight": 4, "fit_seconds": 300, "ensemble": 16, "score_error": 0.28},
-    **{"ensemble_temper": 0.7, "out_of_place": 0.2, "late_start": 0.05, "online_shrinkage": 0.5, "online_gain": 2},
+    **{"ensemble_temper": 0.7, "out_of_place": 0.2, "stages": 2, "elasticity": 1, "many_cells": 3600},
+    **{"surely_whole": 1000, "present_share": 1, "drift": {"share": 0}},
+    "online": {"late_start": 0.05, "shrinkage": 0.5, "gain": 2, "score_error": 0.28, "brevity": 0, "return_seconds": 0},
     "distribution": {
         **{"outlier": 6, "recording": 1.45, "glimpse": 2, "glimpse_seconds": 300, "stalled": 0.02},
         **{"memory_seconds": 300, "stream_share": 0.75},
@@ -45,6 +47,8 @@ def migrate_config(stored: dict[str, Any]) -> dict[str, Any]:
         },
         "modules": {"features": {"type": "Features"}, **_MODULES_1[stored["method"]]},
         **{"doubtful_below": 0.8, "interruption_seconds": 60, "refinements": 4},
+        # Its single figures were scores on the labelled stretches alone, which are no guide to a whole operation's.
+        **{"estimate": None, "scores_on_labels": stored.get("estimate")},
         "weights_sha256": {"model.safetensors": stored["weights_sha256"]},
     }
 
@@ -66,6 +70,7 @@ def migrate_weights(stored: dict[str, Tensor], config: Any) -> dict[str, Tensor]
         **{f"scorer.{new}": site[old] for old, new in _RIDGE_1.items()},
         **{f"decoder.statistics.{name}": tensor for name, tensor in site.items() if name not in _RIDGE_1},
         "decoder.statistics.means": site["centre"] + site["means"],
+        "decoder.statistics.visits": torch.ones(phases),
         "decoder.calibration.weight": torch.eye(phases),
         "decoder.calibration.bias": torch.zeros(phases),
     }

@@ -22,6 +22,9 @@ from alf_surg.model.decoding import decode
 from alf_surg.model.modules import build
 from alf_surg.model.storage import AlfSurgPreTrainedModel
 from alf_surg.stages import Decoder, Features, Operation, PhaseRecognitionOutput, Scorer, Statistics
+from alf_surg.video.sketch import cells
+from alf_surg.workflow.scorer import RidgeScorer
+from alf_surg.workflow.words import Words
 
 BATCH_VALUES = 2**21
 """Bounds a batch's tensors, which then stay in the processor's cache."""
@@ -71,12 +74,13 @@ class AlfSurgForPhaseRecognition(AlfSurgPreTrainedModel):
         shot_mask: Tensor | None = None,
         output_details: bool = False,
         patches: Int[Tensor, "batch frames patches width"] | None = None,
+        sketches: Int[Tensor, "batch frames bytes"] | None = None,
     ) -> PhaseRecognitionOutput:
         """The logits that the decoder is given, for chunks of frame embeddings. `shots` make it an episode."""
         if shots is None:
             self.require_fitted()
         episode = {} if shots is None else {"shots": shots, "shot_mask": shot_mask}
-        output = self.score_chunks(self._features(frames, patches), labels, **episode)
+        output = self.score_chunks(self._features(frames, patches, sketches), labels, **episode)
         return output if output_details else PhaseRecognitionOutput(loss=output.loss, logits=output.logits)
 
     def score_chunks(self, chunks: Tensor, labels: Tensor | None = None, **episode: Any) -> PhaseRecognitionOutput:
@@ -89,9 +93,18 @@ class AlfSurgForPhaseRecognition(AlfSurgPreTrainedModel):
     @torch.no_grad()
     def extract(self, frames: Embeddings) -> Float[Tensor, "frames width"]:
         """The features of a recording's frames."""
-        batches = torch.arange(len(frames)).split(256)
-        patches = frames.patches
-        return torch.cat([self._features(frames.vectors[b], None if patches is None else patches[b]) for b in batches])
+        parts = (frames.take(slice(first, first + 256)) for first in range(0, len(frames), 256))
+        return torch.cat([self._features(part.vectors, part.patches, part.sketches) for part in parts])
+
+    def chunks(
+        self, frames: Embeddings, times: Floats | None = None, *, window: int, online: bool = False
+    ) -> Iterator[Float[Tensor, "batch window width"]]:
+        """Batches of the features around each time or, `online`, up to it."""
+        features = self.extract(frames)
+        offsets = (np.arange(window) - (window - 1 if online else window // 2)) / self.config.fps
+        rows = on_screen(frames.times, (frames.times if times is None else times)[:, None] + offsets)
+        for batch in torch.from_numpy(rows).split(max(32, BATCH_VALUES // (4 * window * features.shape[1]))):
+            yield features[batch]
 
     @torch.no_grad()
     def outputs(
@@ -99,11 +112,7 @@ class AlfSurgForPhaseRecognition(AlfSurgPreTrainedModel):
     ) -> Iterator[PhaseRecognitionOutput]:
         """`forward`'s outputs, batch by batch, for chunks centred on the times or, `online`, ending at them."""
         self.require_fitted()
-        features, window = self.extract(frames), self.window
-        offsets = (np.arange(window) - (window - 1 if online else window // 2)) / self.config.fps
-        rows = on_screen(frames.times, (frames.times if times is None else times)[:, None] + offsets)
-        for batch in torch.from_numpy(rows).split(max(32, BATCH_VALUES // (4 * window * features.shape[1]))):
-            yield self.score_chunks(features[batch])
+        yield from map(self.score_chunks, self.chunks(frames, times, window=self.window, online=online))
 
     @on_one_core()
     def score(self, frames: Embeddings, *, online: bool = False) -> Floats:
@@ -114,18 +123,35 @@ class AlfSurgForPhaseRecognition(AlfSurgPreTrainedModel):
         """A recording's timeline and probabilities. A person's `labels` are held fixed."""
         return decode(self, frames, self.score(frames, online=online), labels, online=online)[0]
 
+    @torch.no_grad()
+    def evidence(self, grid: Float[Tensor, "rows columns width"], phase: str) -> Floats | None:
+        """`[rows, columns]`: what each patch of `Embedder.patch_grid` adds to a phase's score, beyond the others'.
+
+        None unless the scores are a sum over visual words.
+        """
+        if not (isinstance(self.features, Words) and type(self.scorer) is RidgeScorer and self.config.patch_dim):
+            return None
+        weight = self.scorer.weight - self.scorer.weight.mean(1, keepdim=True)
+        parts = self.features.locate(grid.flatten(0, 1).to(self.device), weight.float())
+        return parts[:, self.config.phases.index(phase)].reshape(grid.shape[:2]).cpu().numpy()
+
     def fit_decoder(self, operations: Sequence[Operation], progress: Progress = silent) -> None:
         """Fit the decoder to the scorer as it is now."""
         if self.decoder.learns:
             self.decoder.fit([self.score(operation.embeddings) for operation in operations], operations, progress)
 
-    def _features(self, vectors: Tensor, patches: Tensor | None) -> Tensor:
+    def _features(self, vectors: Tensor, patches: Tensor | None, sketches: Any = None) -> Tensor:
         if vectors.shape[-1] != self.config.dim:
             raise AlfSurgError(
                 f"These embeddings have {vectors.shape[-1]} dimensions, "
                 f"but the adapter was fitted on the {self.config.dim} of {self.config.pin}."
             )
-        return self.features(vectors.to(self.device), None if patches is None else patches.to(self.device))
+        features = self.features(vectors.to(self.device), None if patches is None else patches.to(self.device))
+        if not getattr(self.scorer, "reads_sketches", False):
+            return features
+        if sketches is None:
+            raise AlfSurgError("This adapter reads motion. Give the embeddings' `sketches` too.")
+        return torch.cat([features, torch.tensor(cells(np.asarray(sketches))).to(features)], -1)
 
 
 AutoConfig.register(AlfSurgConfig.model_type, AlfSurgConfig, exist_ok=True)

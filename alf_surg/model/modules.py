@@ -19,13 +19,15 @@ from alf_surg.nn.gating import AtomMatchGate, FixedGate, LevelGate, PrototypeGat
 from alf_surg.paper.scorer import AtomicScorer
 from alf_surg.stages import Decoder, Features, Statistics
 from alf_surg.workflow.decoder import HMMDecoder
+from alf_surg.workflow.motion import MotionScorer
 from alf_surg.workflow.scorer import RidgeScorer
+from alf_surg.workflow.words import Words
 
 Description = dict[str, Any]
 Kind = TypeVar("Kind", bound=type[nn.Module])
 
 _BUILT_IN = (
-    *(Features, Decoder, Statistics, RidgeScorer, HMMDecoder, AtomicScorer),
+    *(Features, Decoder, Statistics, Words, RidgeScorer, MotionScorer, HMMDecoder, AtomicScorer),
     *(FixedGate, TextFallbackGate, PrototypeGate, AtomMatchGate, LevelGate),
 )
 _KINDS: dict[str, type[nn.Module]] = {kind.__name__: kind for kind in _BUILT_IN}

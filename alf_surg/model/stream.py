@@ -63,7 +63,10 @@ class Stream:
         now, phase = float(frame.times[0]), self.model.config.phases[belief.argmax()]
         if phase != self._entered[0]:
             self._entered = "" if reason else phase, now
-        return Moment(now, phase, float(belief.max()), unfamiliar, reason, now - self._entered[1])
+        moment = Moment(now, phase, float(belief.max()), unfamiliar, reason, now - self._entered[1])
+        if left := self._posterior.remaining:
+            return moment._replace(remaining=left[1], remaining_interval=(left[0], left[2]))
+        return moment
 
     def run(self, scores: Floats, frames: Embeddings) -> tuple[Posterior, tuple[Exclusion, ...]]:
         """A scored recording as it would have been decided live, and what would have been excluded."""

@@ -1,5 +1,6 @@
 """Frames come at any rate, and unevenly. Decoding works on equal cells of a few seconds."""
 
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,10 +18,13 @@ class Cells(NamedTuple):
     """The cell that each frame lies in."""
 
     @classmethod
-    def over(cls, times: Floats, duration: float, settings: HMMSettings) -> "Cells":
-        """Cells that are a whole number of the frames' usual spacing long."""
+    def over(cls, times: Floats, duration: float, settings: HMMSettings, fps: float | None = None) -> "Cells":
+        """Cells that are a whole number of sampled frames long, and mostly not empty."""
         spacing = float(np.median(np.diff(times))) if len(times) > 1 else settings.cell_seconds
-        seconds = spacing * stride(spacing, duration, settings)
+        sampled = 1 / fps if fps else spacing
+        seconds = sampled * stride(sampled, duration, settings)
+        seconds *= max(1, round(spacing / seconds))
+        seconds *= max(1, math.ceil(math.sqrt(duration / seconds / settings.many_cells)))
         return cls(seconds, ((times - times[0]) / seconds + 1e-3).astype(np.int64))
 
     @property

@@ -8,12 +8,16 @@ import numpy as np
 from alf_surg.core.arrays import Floats, Indices
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.progress import Progress, silent
+from alf_surg.core.timeline import UNLABELLED
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.stages import Decoder, Operation, Posterior, Statistics, Step
 from alf_surg.workflow.cells import Cells, stride
 from alf_surg.workflow.distribution import distances, has_stalled, is_far_out, limit
-from alf_surg.workflow.offline import Observed, decode, read
+from alf_surg.workflow.emission import Observed
+from alf_surg.workflow.hmm import RULED_OUT, likeliest
+from alf_surg.workflow.offline import decode
 from alf_surg.workflow.online import ForwardFilter
+from alf_surg.workflow.pace import gives_lengths
 from alf_surg.workflow.self_training import self_train
 from alf_surg.workflow.settings import HMMSettings
 from alf_surg.workflow.site import Site
@@ -45,7 +49,7 @@ class HMMDecoder(Decoder):
         self.calibration.keep(weight=np.eye(len(site.shares)) if weight is None else weight, bias=bias)
 
     def fit(self, scores: Sequence[Floats], operations: Sequence[Operation], progress: Progress = silent) -> None:
-        data = TrainingSet.gather(operations, scores, self.procedure, self.settings, self.site)
+        data = TrainingSet.gather(operations, scores, self.procedure, self.settings, self.fps, self.site)
         contrast = np.eye(len(self.procedure.phases)) - 1 / len(self.procedure.phases)
         weight = contrast / ((data.features @ contrast).std(0) + 1e-9)
         fixed = [(example.features - data.center) @ weight for example in data.examples]
@@ -56,33 +60,39 @@ class HMMDecoder(Decoder):
 
     def forward(self, scores: Floats, frames: Embeddings, labels: Indices | None = None) -> Posterior:
         site, scores, settings = self._fitted_site(), self._calibrated(scores), self.settings
-        vectors, chance = frames.vectors.numpy(), np.full(scores.shape, 1 / scores.shape[1])
-        cells = Cells.over(frames.times, frames.duration, settings)
-        shown = ~frames.blank | bool(site.shows_blank)
-        far = distances(vectors, site.means, float(site.variance))
-        usable = shown & (far < settings.distribution.outlier)
-        if not usable.any():
+        chance, shown = np.full(scores.shape, 1 / scores.shape[1]), ~frames.blank | bool(site.shows_blank)
+        if not shown.any():
             return Posterior(_leaning(chance, np.full(len(scores), site.shares.argmax())), unfamiliar=True)
 
-        observed = Observed(*cells.pool(scores, usable), cells.seconds, None if labels is None else cells.label(labels))
+        cells = Cells.over(frames.times, frames.duration, settings, self.fps)
+        far = distances(frames.vectors.numpy(), site.means, float(site.variance))
         far_cells, seen = cells.pool(far[:, None], shown)
-        stalled = has_stalled(cells.pool(vectors, usable)[0][observed.usable], cells.seconds, site)
-        if stalled or is_far_out(far_cells[seen], cells.seconds, settings.distribution):
-            choice = read(observed, site, whole=False).beliefs.argmax(1)[cells.of_frame]
+        far_out = is_far_out(far_cells[seen], cells.seconds, settings.distribution)
+        usable = shown & (far_out | (far < settings.distribution.outlier))
+        vectors, filled = cells.pool(frames.vectors.numpy(), usable)
+        told = None if labels is None else cells.label(labels)
+        beliefs, paths, reading = decode(
+            Observed(cells.pool(scores, usable)[0], filled, cells.seconds, told, vectors), site
+        )
+
+        evidence = reading.correct(scores) * usable[:, None]
+        if labels is not None:
+            evidence[labels != UNLABELLED, labels[labels != UNLABELLED]] -= RULED_OUT
+        choice = cells.place(likeliest(beliefs, paths, settings.present_share), evidence)
+        if far_out or has_stalled(vectors[filled], cells.seconds, site):
             return Posterior(_leaning(chance, choice), unfamiliar=True)
 
-        reading = decode(observed, site)
-        choice = cells.place(reading.beliefs.argmax(1), reading.correct(scores) * usable[:, None])
         in_place = reading.expected / reading.expected.max(1, keepdims=True)
-        noisiness = min(1, 1 / (reading.snr.gain * reading.snr.signal * settings.cell_seconds))
-        beliefs = reading.beliefs * (1 - settings.out_of_place * noisiness * (1 - in_place))
+        beliefs = beliefs * (1 - settings.out_of_place * reading.snr.noisiness(settings) * (1 - in_place))
         others = 1 - np.eye(len(site.shares))[beliefs.argmax(1)]
         beliefs += (1 - beliefs.sum(1, keepdims=True)) * others / (len(site.shares) - 1)
-        return Posterior(_leaning(np.where((shown & ~usable)[:, None], chance, beliefs[cells.of_frame]), choice))
+        beliefs = np.where((shown & ~usable)[:, None], chance, beliefs[cells.of_frame])
+        return Posterior(_leaning(beliefs, choice), paths=paths[:, cells.of_frame])
 
     def stream(self) -> Step:
         site, settings = self._fitted_site(), self.settings.distribution
-        forward_filter, last, far_seconds, shown_seconds = ForwardFilter(site), None, 0.0, 0.0
+        forward_filter = ForwardFilter(site, tight=gives_lengths(self.procedure))
+        last, far_seconds, shown_seconds = None, 0.0, 0.0
 
         def step(scores: Floats, frame: Embeddings) -> Posterior:
             nonlocal last, far_seconds, shown_seconds
@@ -94,9 +104,10 @@ class HMMDecoder(Decoder):
                 shown_seconds = kept * shown_seconds + elapsed
             usable = shown and far < settings.outlier
             belief = forward_filter.step(self._calibrated(scores)[0] if usable else None, elapsed)[None]
+            choice = np.array([forward_filter.phase])
             if far_seconds >= settings.stream_share * shown_seconds:  # as well while nothing has been shown
-                return Posterior(_leaning(np.ones_like(belief), belief.argmax(1)), unfamiliar=True)
-            return Posterior(belief)
+                return Posterior(_leaning(np.ones_like(belief), choice), unfamiliar=True)
+            return Posterior(_leaning(belief, choice), remaining=forward_filter.remaining())
 
         return step
 

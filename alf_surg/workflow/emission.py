@@ -9,8 +9,44 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alf_surg.core.arrays import Floats
+from alf_surg.core.arrays import Flags, Floats, Indices
+from alf_surg.core.timeline import UNLABELLED
+from alf_surg.workflow.hmm import HMM, RULED_OUT, Trellis, forward
 from alf_surg.workflow.settings import HMMSettings
+
+
+class Observed(NamedTuple):
+    """A recording's cells."""
+
+    scores: Floats
+    usable: Flags
+    """Cells that show nothing, or nothing known, prove nothing."""
+    seconds: float
+    """Of one cell."""
+    labels: Indices | None = None
+    """Phases to hold fixed; `UNLABELLED` elsewhere."""
+    vectors: Floats | None = None
+    """The backbone's."""
+    label_weights: Floats | float = -RULED_OUT
+    """What it costs, in nats, to go against a cell's label."""
+
+    @property
+    def duration(self) -> float:
+        return len(self.scores) * self.seconds
+
+    @property
+    def told(self) -> Floats:
+        """`cells phases`: the labels as log-likelihoods."""
+        labels = np.full(len(self.scores), UNLABELLED) if self.labels is None else self.labels
+        costs = self.label_weights * (labels != UNLABELLED)
+        return -costs[:, None] * (labels[:, None] != np.arange(self.scores.shape[1]))
+
+    def forward(self, emissions: Floats, hmm: HMM) -> tuple[Trellis, float]:
+        """The trellis of a `steps batch phases` batch of emissions, and the mean log-likelihood."""
+        told = self.told[:, None]
+        heard = self.usable[:, None, None] & (told.min(-1, keepdims=True) > RULED_OUT)
+        trellis, log_likelihood = forward(emissions * heard + told, hmm, self.seconds)
+        return trellis, float(log_likelihood.mean())
 
 
 class SignalToNoise(NamedTuple):
@@ -23,6 +59,10 @@ class SignalToNoise(NamedTuple):
     def gain(self) -> float:
         """Log-likelihood for each unit of score and each second."""
         return self.signal / self.noise
+
+    def noisiness(self, settings: HMMSettings) -> float:
+        """1 unless the scores are so clear that a single cell is worth more than a nat."""
+        return min(1, 1 / (self.gain * self.signal * settings.cell_seconds))
 
 
 def measure_snr(

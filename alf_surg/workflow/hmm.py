@@ -1,21 +1,23 @@
 """Phases with an order and lengths as a hidden Markov model, and exact inference in it in linear time.
 
 A plain Markov chain finds the briefest stay the likeliest. Here a phase is entered as a short, a usual or a long
-one, and passes through two stages at that pace. Its length then has a hump and a long tail, much like a
+one, and passes through a few stages at that pace. Its length then has a hump and a long tail, much like a
 log-normal, while a step costs the same however long the phase has lasted.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from einops import reduce
 
-from alf_surg.core.arrays import Floats
+from alf_surg.core.arrays import Floats, Indices
 from alf_surg.workflow.order import Order
 from alf_surg.workflow.settings import HMMSettings
 
 RULED_OUT = -60.0
 """The least emission. No phase is ever ruled out altogether, so that no probability underflows."""
+RESCALE_EVERY = 4
+"""Steps. So few cannot underflow, and a step's cost is the number of its calls."""
+TINY = 1e-250
 
 
 class HMM(NamedTuple):
@@ -30,25 +32,26 @@ class HMM(NamedTuple):
 
     @property
     def _stage_seconds(self) -> Floats:
-        return np.kron(self.seconds, np.repeat(self.settings.paces, 2) / 2)
+        return np.kron(self.seconds, np.repeat(self.settings.paces, self.settings.stages) / self.settings.stages)
 
     @property
     def _enters(self) -> Floats:
-        return np.kron(self.settings.pace_shares, [1, 0])
+        return np.kron(self.settings.pace_shares, np.eye(self.settings.stages)[0])
 
     @property
     def _leaves(self) -> Floats:
-        return np.tile([0.0, 1.0], len(self.settings.paces))
+        return np.tile(np.eye(self.settings.stages)[-1], len(self.settings.paces))
 
     def start(self) -> Floats:
         """Where a recording starts."""
-        time_spent = self._stage_seconds * np.tile(np.repeat(self.settings.pace_shares, 2), len(self.seconds))
+        shares = np.repeat(self.settings.pace_shares, self.settings.stages)
+        time_spent = self._stage_seconds * np.tile(shares, len(self.seconds))
         return (1 - self.cut) * np.kron(self.order.start, self._enters) + self.cut * time_spent / time_spent.sum()
 
     def transitions(self, seconds: float) -> Floats:
         """The probability of going from the row's state to the column's within a step of this length."""
         moving = -np.expm1(-seconds / self._stage_seconds)
-        onward = np.kron(np.eye(len(moving) // 2), [[0, 1], [0, 0]])
+        onward = np.kron(np.eye(len(moving) // self.settings.stages), np.eye(self.settings.stages, k=1))
         onward += np.kron(self.order.moves, np.outer(self._leaves, self._enters))
         return np.diag(1 - moving) + moving[:, None] * onward
 
@@ -58,30 +61,68 @@ class HMM(NamedTuple):
         return (1 - self.cut) * finishing * self.seconds.sum() + self.cut
 
 
-def forward_step(predicted: Floats, likelihood: Floats) -> tuple[Floats, Floats]:
-    """Weigh a belief over states by what a step shows. Returns the new belief, and the mass that it had."""
-    joint = predicted * likelihood.repeat(predicted.shape[-1] // likelihood.shape[-1], -1)
-    mass = joint.sum(-1, keepdims=True)
-    return joint / mass, mass
+class Trellis(NamedTuple):
+    """What a forward pass leaves. Beliefs and whole paths follow from it, whatever the emissions were."""
+
+    filtered: Floats
+    """`steps batch states`: the belief at each step, given the steps so far."""
+    moves: Floats
+    hmm: HMM
+
+    def beliefs(self) -> Floats:
+        """`steps batch phases`, given all steps."""
+        weights, back = self.filtered.copy(), np.ascontiguousarray(self.moves.T)
+        weights[1:] /= np.tensordot(self.filtered[:-1], self.moves, 1) + TINY
+        futures = np.empty_like(weights)
+        futures[-1] = self.hmm.end()
+        for weight, future, earlier in zip(weights[:0:-1], futures[:0:-1], futures[-2::-1], strict=True):
+            np.dot(weight * future, back, out=earlier)
+        return by_phase(np.multiply(futures, self.filtered, out=futures), len(self.hmm.seconds))
+
+    def draw(self, count: int, random: np.random.Generator) -> Indices:
+        """`count steps` phases of paths from the posterior, shared among the batch.
+
+        They are drawn backwards a stay at a time, so the loop runs once for each change of state and not for each step.
+        """
+        steps, batch, states = self.filtered.shape
+        predicted = np.tensordot(self.filtered[:-1], self.moves, 1) + TINY
+        stayed = np.maximum(self.filtered[:-1] * self.moves.diagonal() / predicted, np.exp(RULED_OUT))
+        hazards = np.pad(-np.log(stayed), [(1, 0), (0, 0), (0, 0)], constant_values=-RULED_OUT)
+        hazards = hazards.transpose(1, 2, 0).cumsum()  # one rising line: every state's steps, one state after another
+
+        paths, rows = np.full((count, steps), -1), np.arange(count)
+        last, entries = np.full(count, steps - 1), self.moves - np.diag(self.moves.diagonal())
+        weights = self.filtered[-1, rows % batch] * self.hmm.end()
+        while len(rows):
+            totals = weights.cumsum(1)
+            state = (totals < totals[:, -1:] * random.random((len(rows), 1))).sum(1)
+            origin = (rows % batch * states + state) * steps
+            first = hazards.searchsorted(hazards[origin + last] - random.exponential(size=len(rows))) - origin
+            paths[rows, first] = state * len(self.hmm.seconds) // states
+            rows, last, state = rows[first > 0], first[first > 0] - 1, state[first > 0]
+            weights = self.filtered[last, rows % batch] * entries[:, state].T
+        return np.take_along_axis(paths, np.maximum.accumulate((paths >= 0) * np.arange(steps), 1), 1)
+
+
+def forward(emissions: Floats, hmm: HMM, step_seconds: float) -> tuple[Trellis, Floats]:
+    """From `steps batch phases` log-likelihoods: the trellis, and the log of the sum over all paths."""
+    moves, predicted = hmm.transitions(step_seconds), hmm.start()
+    filtered = likelihood(emissions).repeat(len(moves) // emissions.shape[-1], -1)
+    for step, joint in enumerate(filtered):
+        joint *= predicted
+        predicted = joint.dot(moves)
+        if step % RESCALE_EVERY == 0:
+            predicted /= joint.sum(-1, keepdims=True)
+    masses = filtered.sum(-1)
+    total = np.log(masses[:-1:RESCALE_EVERY]).sum(0) + np.log(filtered[-1] @ hmm.end()) + emissions.max(-1).sum(0)
+    filtered /= masses[..., None]
+    return Trellis(filtered, moves, hmm), total
 
 
 def forward_backward(emissions: Floats, hmm: HMM, step_seconds: float) -> tuple[Floats, Floats]:
     """From `steps batch phases` log-likelihoods: beliefs given all steps, and the log of the sum over all paths."""
-    moves, likelihoods = hmm.transitions(step_seconds), likelihood(emissions)
-    states = np.empty((*emissions.shape[:2], len(moves)), np.float32)
-    masses = np.empty((*emissions.shape[:2], 1))
-
-    predicted = hmm.start()
-    for step, shown in enumerate(likelihoods):
-        belief, masses[step] = forward_step(predicted, shown)
-        states[step], predicted = belief, belief @ moves
-
-    future, back = np.tile(hmm.end(), (len(belief), 1)), np.ascontiguousarray(moves.T)
-    log_likelihood = (np.log(masses[..., 0]) + emissions.max(-1)).sum(0) + np.log((belief * future).sum(-1))
-    for step in reversed(range(len(states))):
-        states[step] *= future
-        future = forward_step(future, likelihoods[step])[0] @ back
-    return by_phase(states, len(hmm.seconds)), log_likelihood
+    trellis, log_likelihood = forward(emissions, hmm, step_seconds)
+    return trellis.beliefs(), log_likelihood
 
 
 def likelihood(emissions: Floats) -> Floats:
@@ -91,5 +132,19 @@ def likelihood(emissions: Floats) -> Floats:
 
 def by_phase(states: Floats, phases: int) -> Floats:
     """Weights over states as probabilities of phases."""
-    weights = reduce(states, "... (phases stages) -> ... phases", "sum", phases=phases).astype(float)
+    weights = np.einsum("...s->...", states.reshape(*states.shape[:-1], phases, -1))
     return weights / weights.sum(-1, keepdims=True)
+
+
+def likeliest(beliefs: Floats, paths: Indices, present: float) -> Indices:
+    """The likeliest phase at each step, but for a phase that is nowhere so and yet in over `present` of the paths.
+
+    Belief in a brief phase is spread thin when its place is uncertain. It gets its median length, around its peak.
+    """
+    choice = beliefs.argmax(1)
+    for phase in np.setdiff1d(np.arange(beliefs.shape[1]), choice):
+        if np.mean((lengths := (paths == phase).sum(1)) > 0) > present:
+            length = max(1, round(np.median(lengths)))
+            first = int(np.convolve(beliefs[:, phase], np.ones(length), "valid").argmax())
+            choice[first : first + length] = phase
+    return choice

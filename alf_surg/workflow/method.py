@@ -1,6 +1,7 @@
 """The default method: a ridge scorer and an HMM, self-trained on whole operations."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
@@ -8,31 +9,50 @@ import numpy as np
 import torch
 
 from alf_surg.core.arrays import Floats
+from alf_surg.core.features import FeatureSpec
 from alf_surg.core.pin import DEFAULT_BACKBONE
-from alf_surg.core.progress import Progress, silent
 from alf_surg.core.timeline import Timeline
 from alf_surg.stages import FitOptions, Method, Operation
+from alf_surg.workflow.contradictions import contradicted
 from alf_surg.workflow.decoder import HMMDecoder
-from alf_surg.workflow.scorer import Moments, RidgeScorer, blend, moments, ridge
+from alf_surg.workflow.pace import for_steps, step_seconds
+from alf_surg.workflow.scorer import Moments, RidgeScorer, blend, drift_covariance, moments, ridge
 from alf_surg.workflow.self_training import self_train
+from alf_surg.workflow.site import Site
 from alf_surg.workflow.training_set import TrainingSet
 
 if TYPE_CHECKING:
+    from alf_surg.embedding.embedder import Embedder
     from alf_surg.model.configuration import AlfSurgConfig
     from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 
 SHOTS_IN_FULL = 32
 """Of each phase, the shortest stretches are embedded at the full rate up to this. The coarse pass covers the rest."""
+FRAMES_A_STEP = 16
+MAX_FPS = 4
 
 
 class WorkflowMethod(Method):
     backbone = DEFAULT_BACKBONE
     modules: ClassVar = {
-        "features": {"type": "Features"},
+        "features": {"type": "Words"},
         "scorer": {"type": "RidgeScorer"},
         "decoder": {"type": "HMMDecoder"},
     }
     learns_from_unlabelled = True
+
+    def feature_spec(self, embedder: "Embedder") -> FeatureSpec:
+        return embedder.backbone.patch_features
+
+    def suited(
+        self, config: "AlfSurgConfig", labels: Sequence[Timeline], durations: Sequence[float], fps: float | None = None
+    ) -> "AlfSurgConfig":
+        """Brief steps get more frames, a scorer that sees motion, and a decoder on their time scale."""
+        if not (seconds := step_seconds(config.get_procedure(), labels, durations)):
+            return config
+        decoder = {"type": "HMMDecoder", "settings": for_steps(seconds).model_dump(mode="json")}
+        modules = {"scorer": {"type": "MotionScorer"}, "decoder": decoder} | config.modules
+        return config.unfitted(fps=fps or float(np.clip(round(FRAMES_A_STEP / seconds), 1, MAX_FPS)), modules=modules)
 
     def labelled_times(self, config: "AlfSurgConfig", labels: Sequence[Timeline]) -> list[Floats]:
         left = dict.fromkeys(config.phases, SHOTS_IN_FULL * config.chunk_frames)
@@ -46,11 +66,13 @@ class WorkflowMethod(Method):
 
     def fit(self, model: "AlfSurgForPhaseRecognition", operations: Sequence[Operation], options: FitOptions) -> None:
         """Stages of the user's own learn from what a ridge and an HMM have found."""
+        if learn_features := getattr(model.features, "fit", None):
+            learn_features([operation.embeddings for operation in operations], options.seed)
         scorer = model.scorer if isinstance(model.scorer, RidgeScorer) else RidgeScorer(model.config)
         usual = scorer is model.scorer
         decoder = model.decoder if usual and isinstance(model.decoder, HMMDecoder) else HMMDecoder(model.config)
-        features = [model.extract(operation.embeddings).float().cpu().numpy() for operation in operations]
-        data, beliefs = fit_together(scorer, decoder, operations, features, options.progress)
+        features = scorer.describe_all(model.chunks(one.embeddings, window=scorer.window) for one in operations)
+        data, beliefs = fit_together(scorer, decoder, operations, features, options)
         if not usual:
             model.scorer.fit(torch.from_numpy(data.features + data.center), torch.from_numpy(data.memberships(beliefs)))
         if decoder is not model.decoder:
@@ -62,11 +84,26 @@ def fit_together(
     decoder: HMMDecoder,
     operations: Sequence[Operation],
     features: Sequence[Floats],
-    progress: Progress = silent,
+    options: FitOptions = FitOptions(),
 ) -> tuple[TrainingSet, list[Floats]]:
     """Fit both, adding to what they knew. Returns the operations in cells, and the beliefs about each."""
-    data = TrainingSet.gather(operations, features, decoder.procedure, decoder.settings, decoder.site)
-    site, beliefs = self_train(data, partial(_cross_fitted, data, scorer), progress)
+
+    def trained(taught: Sequence[Operation]) -> tuple[TrainingSet, Site, list[Floats]]:
+        data = TrainingSet.gather(taught, features, decoder.procedure, decoder.settings, decoder.fps, decoder.site)
+        return data, *self_train(data, partial(_cross_fitted, data, scorer), options.progress)
+
+    data, site, beliefs = trained(operations)
+    if wrong := list(contradicted(data, site, _cross_fitted(data, scorer, beliefs))):
+        for finding in wrong:
+            options.contradicted(*finding)
+        left_out = {(video, row) for video, row, _ in wrong}
+        kept = [tuple(row for row in told if (told.video, row) not in left_out) for _, told in operations]
+        data, site, beliefs = trained(
+            [
+                Operation(frames, replace(told, segments=rows))
+                for (frames, told), rows in zip(operations, kept, strict=True)
+            ]
+        )
     scorer.keep(_moments(data, scorer, beliefs), data.center)
     decoder.keep(site)
     return data, beliefs
@@ -85,5 +122,7 @@ def _cross_fitted(data: TrainingSet, scorer: RidgeScorer, beliefs: Sequence[Floa
 
 def _moments(data: TrainingSet, scorer: RidgeScorer, beliefs: Sequence[Floats], without: int | None = None) -> Moments:
     own = moments(data.features, data.memberships(beliefs, without))
-    guessed = bool(beliefs) and (without is None or len(data.examples) > 1)
+    if guessed := bool(beliefs) and (without is None or len(data.examples) > 1):
+        length = max(1, round(data.settings.drift_seconds / np.median([one.seconds for one in data.examples])))
+        own = own._replace(drift=drift_covariance(data.residues(beliefs, own.means, without), length))
     return blend(own, scorer.moments, data.earlier_share(guessed)) if scorer.fitted else own

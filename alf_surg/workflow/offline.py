@@ -5,36 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from alf_surg.core.arrays import Flags, Floats, Indices
-from alf_surg.core.timeline import UNLABELLED
-from alf_surg.workflow.emission import SignalToNoise, estimate_offset, measure_snr, midpoints, to_emissions
-from alf_surg.workflow.hmm import HMM, RULED_OUT, forward_backward
+from alf_surg.core.arrays import Floats, Indices
+from alf_surg.workflow.drift import read_with_drift
+from alf_surg.workflow.emission import Observed, SignalToNoise, estimate_offset, measure_snr, midpoints, to_emissions
+from alf_surg.workflow.hmm import Trellis
 from alf_surg.workflow.site import Site
-
-
-class Observed(NamedTuple):
-    """A recording's cells."""
-
-    scores: Floats
-    usable: Flags
-    """Cells that show nothing, or nothing known, prove nothing."""
-    seconds: float
-    """Of one cell."""
-    labels: Indices | None = None
-    """Phases to hold fixed; `UNLABELLED` elsewhere."""
-
-    @property
-    def duration(self) -> float:
-        return len(self.scores) * self.seconds
-
-    def decode(self, emissions: Floats, hmm: HMM) -> tuple[Floats, float]:
-        """The mean belief over a `steps batch phases` batch of emissions, and the mean log-likelihood."""
-        emissions = emissions * self.usable[:, None, None]
-        if self.labels is not None:
-            known = self.labels != UNLABELLED
-            emissions[known] = RULED_OUT * (1 - np.eye(emissions.shape[-1])[self.labels[known], None])
-        beliefs, log_likelihood = forward_backward(emissions, hmm, self.seconds)
-        return beliefs.mean(1), float(log_likelihood.mean())
 
 
 class Reading(NamedTuple):
@@ -47,7 +22,7 @@ class Reading(NamedTuple):
     scale: Floats
     shift: Floats
     snr: SignalToNoise
-    hmm: HMM
+    trellis: Trellis
     surprise: float
     """How far the beliefs stray from what was expected, in nats."""
 
@@ -56,22 +31,42 @@ class Reading(NamedTuple):
 
     def ensembled(self, observed: Observed, site: Site) -> "Reading":
         """With beliefs that allow for lasting errors in the scores."""
-        shifted = self.correct(observed.scores)[:, None] + site.perturbations
+        shifted = self.correct(observed.scores)[:, None] + site.perturbations(site.settings.score_error)
         emissions = site.settings.ensemble_temper * to_emissions(shifted, self.snr, observed.seconds, site.settings)
-        return self._replace(beliefs=observed.decode(emissions, self.hmm)[0])
+        trellis, _ = observed.forward(emissions, self.trellis.hmm)
+        return self._replace(beliefs=trellis.beliefs().mean(1), trellis=trellis)
 
 
-def decode(observed: Observed, site: Site) -> Reading:
-    """The likelier of the two readings, with the beliefs of both as far as each is likely."""
-    settings, whole, excerpt = site.settings, read(observed, site, whole=True), read(observed, site, whole=False)
+def decode(observed: Observed, site: Site) -> tuple[Floats, Indices, Reading]:
+    """Beliefs and drawn paths from every reading, each as far as it is likely, and the likeliest steady one.
+
+    Readings that fail in different ways disagree where a whole stretch may be wrong, and that lowers the confidence.
+    """
+    settings, random = site.settings, np.random.default_rng(0)
+    weighted = [
+        (share, one.ensembled(observed, site) if share > 0.05 else one) for share, one in _steady(observed, site)
+    ]
+    _, likelier = max(weighted, key=lambda pair: pair[0])
+    mixture = [(share, one.beliefs, one.trellis) for share, one in weighted]
+
+    (share, whole), *_ = weighted
+    if (drifting := share * settings.drift.share * whole.snr.noisiness(settings)) > 0.01:
+        mixture[0] = (share - drifting, whole.beliefs, whole.trellis)
+        mixture.append((drifting, *read_with_drift(observed, site)))
+    paths = [trellis.draw(count, random) for share, _, trellis in mixture if (count := round(share * settings.draws))]
+    return np.sum([share * beliefs for share, beliefs, _ in mixture], 0), np.concatenate(paths), likelier
+
+
+def _steady(observed: Observed, site: Site) -> list[tuple[float, Reading]]:
+    """The readings with a steady offset, as a whole operation and as an excerpt, with their probabilities."""
+    settings, whole, of_usual = site.settings, read(observed, site, whole=True), observed.duration / float(site.seconds)
+    if of_usual > settings.surely_whole:
+        return [(1.0, whole)]
+    excerpt = read(observed, site, whole=False)
     better_fit = (_fit(observed, whole, site.snr) - _fit(observed, excerpt, site.snr)) / observed.duration
-    length = special.logit(min(observed.duration / float(site.seconds), settings.full_share))
-    longer = length - special.logit(settings.even_share)
+    longer = special.logit(min(of_usual, settings.full_share)) - special.logit(settings.even_share)
     share = float(special.expit(settings.fit_seconds * better_fit + settings.length_weight * longer))
-    likelier, other = (whole, excerpt) if share > 0.5 else (excerpt, whole)
-    likelier, rest = likelier.ensembled(observed, site), min(share, 1 - share)
-    other = other.ensembled(observed, site) if rest > 0.05 else other
-    return likelier._replace(beliefs=(1 - rest) * likelier.beliefs + rest * other.beliefs)
+    return [(share, whole), (1 - share, excerpt)]
 
 
 def read(observed: Observed, site: Site, *, whole: bool, temper: float = 1.0) -> Reading:
@@ -82,7 +77,8 @@ def read(observed: Observed, site: Site, *, whole: bool, temper: float = 1.0) ->
     """
     usable, seconds, snr, settings = observed.usable, observed.seconds, site.snr, site.settings
     hmm = site.hmm(settings.whole_cut, observed.duration) if whole else site.hmm(cut=1.0)
-    expected, baseline = observed.decode(np.zeros_like(observed.scores)[:, None], hmm)
+    trellis, baseline = observed.forward(np.zeros_like(observed.scores)[:, None], hmm)
+    expected = trellis.beliefs()[:, 0]
     scale = 1 / (observed.scores[usable].std(0) + 1e-3) if whole else np.ones(len(site.shares))
     scores, beliefs, offset = observed.scores[usable] * scale, expected, np.zeros_like(scale)
     for done in range(settings.passes):
@@ -97,9 +93,10 @@ def read(observed: Observed, site: Site, *, whole: bool, temper: float = 1.0) ->
         elif done:
             offset = estimate_offset(spent, totals, snr.signal, settings.excerpt_shrinkage, settings)
         emissions = temper * to_emissions(observed.scores * scale + site.log_prior - offset, snr, seconds, settings)
-        beliefs, found = observed.decode(emissions[:, None], hmm)
+        trellis, found = observed.forward(emissions[:, None], hmm)
+        beliefs = trellis.beliefs()[:, 0]
     surprise = float((beliefs * emissions)[usable].sum()) - found + baseline
-    return Reading(beliefs, expected, scale, site.log_prior - offset, snr, hmm, surprise)
+    return Reading(beliefs, expected, scale, site.log_prior - offset, snr, trellis, surprise)
 
 
 def _fit(observed: Observed, reading: Reading, snr: SignalToNoise) -> float:

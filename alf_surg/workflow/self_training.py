@@ -12,8 +12,9 @@ from alf_surg.core.arrays import Floats
 from alf_surg.core.progress import Progress, silent
 from alf_surg.core.timeline import UNLABELLED, runs
 from alf_surg.workflow.emission import SignalToNoise, measure_snr
-from alf_surg.workflow.offline import Observed, read
+from alf_surg.workflow.offline import read
 from alf_surg.workflow.order import phase_order
+from alf_surg.workflow.pace import count_moves, gives_lengths, usual_lengths
 from alf_surg.workflow.site import Site
 from alf_surg.workflow.training_set import Example, TrainingSet
 
@@ -23,25 +24,30 @@ Rescore = Callable[[Sequence[Floats]], list[Floats]]
 
 def self_train(data: TrainingSet, rescore: Rescore, progress: Progress = silent) -> tuple[Site, list[Floats]]:
     """The site as the labels and the beliefs show it, and the beliefs about each example."""
-    site, tempers, wholes = _first_guess(data), data.settings.training.tempers, np.flatnonzero(data.whole)
+    site = guess = _first_guess(data)
+    tempers, wholes = data.settings.training.tempers, np.flatnonzero(data.whole)
     beliefs: list[Floats] = []
     for done, temper in enumerate(tempers, start=1):
-        scores = rescore(beliefs)
+        observed = [example.observed(own) for example, own in zip(data.examples, rescore(beliefs), strict=True)]
+        readings = [
+            read(one, site, whole=whole, temper=temper) for one, whole in zip(observed, data.whole, strict=True)
+        ]
         beliefs = [
-            _believe(example, own, site, bool(whole), temper)
-            for example, own, whole in zip(data.examples, scores, data.whole, strict=True)
+            (r.beliefs * one.usable[:, None]).astype(np.float32) for r, one in zip(readings, observed, strict=True)
         ]
         if len(wholes):
             shares = np.mean([beliefs[index].sum(0) / beliefs[index].sum() for index in wholes], 0)
-            # Few labels give poor shares, and a phase that is favoured for its share grows further.
-            trust = site.trust if done < len(tempers) else (1 + site.trust) / 2
-            site = site._replace(shares=_flattened(shares, float(trust)))
+            weight = _weight_of_guesses(data, float(site.trust), last=done == len(tempers))
+            shares = (shares + 0.02 / len(shares)) ** weight * guess.shares ** (1 - weight)
+            site = site._replace(shares=shares / shares.sum())
+            if data.settings.step_seconds:
+                site = site._replace(**count_moves([readings[index].trellis for index in wholes], guess))
         progress("Self-training", done, len(tempers))
     if len(wholes):
         measured = [
-            measure_snr(scores[index][example.usable], beliefs[index][example.usable], example.seconds, data.settings)
+            measure_snr(one.scores[one.usable], beliefs[index][one.usable], one.seconds, data.settings)
             for index in wholes
-            for example in [data.examples[index]]
+            for one in [observed[index]]
         ]
         signal, noise = np.median(measured, 0)
         site = site._replace(signal=signal, noise=noise)
@@ -49,24 +55,31 @@ def self_train(data: TrainingSet, rescore: Rescore, progress: Progress = silent)
 
 
 def _first_guess(data: TrainingSet) -> Site:
-    """All of a site that the labels tell directly."""
+    """All of a site that the procedure and the labels tell directly."""
     examples, phases, settings = data.examples, len(data.procedure.phases), data.settings
+    timelines = [example.timeline for example in examples]
     lengths = [example.duration for example, whole in zip(examples, data.whole, strict=True) if whole]
+    usual = usual_lengths(data.procedure, timelines, settings.training.usual_phase_seconds)
     fields = dict.fromkeys(Site._fields, 0.0) | _flicker_snr(data, phases)._asdict()
-    fields |= {"shares": np.full(phases, 1 / phases), "seconds": settings.training.usual_phase_seconds * phases}
+    fields |= {"shares": usual / usual.sum(), "seconds": usual.sum(), "visits": np.ones(phases)}
     known = data.earlier._asdict() if data.earlier else fields
-    known |= phase_order(data.procedure, (example.timeline for example in examples), settings.order)._asdict()
     known |= {"variance": data.variance, "trust": max(_trust(examples), known["trust"])}
     known |= {"shows_blank": max(data.shows_blank, known["shows_blank"])}
     known |= {"seconds": np.median(lengths)} if lengths else {}
+    if not (settings.step_seconds and data.earlier):
+        known |= phase_order(data.procedure, timelines, settings.order)._asdict()
+    if settings.step_seconds and not data.earlier:
+        known |= {"visits": np.full(phases, max(1, known["seconds"] / phases / settings.step_seconds))}
     return Site(settings, *(np.asarray(known[name], float) for name in Site._fields[1:]))
 
 
-def _believe(example: Example, scores: Floats, site: Site, whole: bool, temper: float) -> Floats:
-    if np.all((example.labels != UNLABELLED) | ~example.usable):
-        return example.marks(len(site.shares))
-    observed = Observed(scores, example.usable, example.seconds, example.labels)
-    return (read(observed, site, whole=whole, temper=temper).beliefs * example.usable[:, None]).astype(np.float32)
+def _weight_of_guesses(data: TrainingSet, trust: float, *, last: bool) -> float:
+    """Against the first guess of the shares. Few labels give poor ones, and a phase that is favoured grows further."""
+    if gives_lengths(data.procedure) and not data.settings.step_seconds:
+        wholes = [example for example, whole in zip(data.examples, data.whole, strict=True) if whole]
+        labelled = sum(float(np.mean(example.labels != UNLABELLED)) for example in wholes)
+        return max(labelled / (labelled + 0.5), trust * data.settings.training.lengths_trust)
+    return (1 + trust) / 2 if last else trust
 
 
 def _mean_embeddings(data: TrainingSet, beliefs: Sequence[Floats]) -> Floats:
@@ -75,11 +88,6 @@ def _mean_embeddings(data: TrainingSet, beliefs: Sequence[Floats]) -> Floats:
     own = (memberships / np.maximum(memberships.sum(0), 1e-9)).T @ vectors
     theirs = data.earlier.means - data.earlier.means.mean(0) if data.earlier else own
     return center + own + data.earlier_share(guessed=True)[:, None] * (theirs - own)
-
-
-def _flattened(shares: Floats, power: float) -> Floats:
-    weights = (shares + 0.02 / len(shares)) ** power
-    return weights / weights.sum()
 
 
 def _trust(examples: Sequence[Example]) -> float:

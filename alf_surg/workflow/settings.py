@@ -1,16 +1,24 @@
 """Every number that shapes the whole-operation model's result. An adapter stores its own, so they can be retuned."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1, le=1024)]
+Paces = Annotated[tuple[Positive, ...], Field(max_length=8)]
+Stages = Annotated[int, Field(ge=1, le=8)]
 
 
 class _Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def faster(self, factor: float) -> Self:
+        """The same for steps that go by this many times as fast."""
+        times = {name: value / factor for name, value in self if name.endswith(("_seconds", "_noise"))}
+        parts = {name: value.faster(factor) for name, value in self if isinstance(value, _Settings)}
+        return self.model_copy(update=times | parts)
 
 
 class OrderSettings(_Settings):
@@ -51,10 +59,10 @@ class DistributionSettings(_Settings):
 
 
 class TrainingSettings(_Settings):
-    tempers: tuple[Positive, ...] = (0.3, 1.0, 1.0)
+    tempers: tuple[Positive, ...] = (0.15, 0.4, 1.0, 1.0)
     """One for each round of self-training. The first scorer knows the labels alone, so it is believed less."""
     folds: Count = 4
-    label_share: Share = 0.4
+    label_share: Share = 0.25
     """How much of each phase its labelled cells make up, however few they are beside the guessed ones."""
     lenience: Positive = 1.5
     """Means of a few labelled cells lie this much further from everything than self-training's will."""
@@ -66,13 +74,71 @@ class TrainingSettings(_Settings):
     """Stands in until a whole operation has been seen."""
     flicker_seconds: Positive = 30.0
     """Noise for each unit of the scores' variance that is flicker, where no whole operation shows the noise."""
+    lengths_trust: Share = 0.5
+    """How far guesses between sparse labels can overrule the procedure's usual lengths. Labelled time does in full."""
+    label_worth: Positive = 3.0
+    """In nats: how much a labelled stretch counts while it is being checked against the others."""
+    contradicted_below: Share = 0.1
+    """A stretch whose own phase is then less likely than this is named, and left out."""
+
+
+class DriftSettings(_Settings):
+    """Variances are those of a standardized score's noise, as measured on recordings that a scorer had not seen."""
+
+    share: Share = 0.7
+    """Of the belief in a whole operation, where scores are noisy. The rest comes from the steady reading."""
+    flicker: Positive = 0.35
+    view: Positive = 0.5
+    view_seconds: Positive = 12.0
+    scene: Positive = 0.15
+    scene_seconds: Positive = 240.0
+    degrees_of_freedom: Positive = 20.0
+    signal: Positive = 1.7
+    """How far a standardized score rises in its phase, on the whole."""
+    jump: Positive = 0.6
+    """How much of that comes at once at the boundary. Phases blend into each other."""
+    temper: Positive = 0.8
+    own_weight: float = 0.3
+    """Of a scorer fitted on the recording itself."""
+    own_penalty: Positive = 0.03
+
+
+class OnlineSettings(_Settings):
+    late_start: Share = 0.005
+    """The probability that a stream joins an operation under way."""
+    shrinkage: float = 0.5
+    gain: Positive = 2.0
+    """Evidence counts this much more than offline. A live answer that waits to be sure is wrong while it waits."""
+    score_error: float = 0.15
+    paces: Paces = (0.6, 1.0, 1.7)
+    stages: Stages = 4
+    """With no future to go by, lengths count for more. So they are held tighter, if the procedure gives them."""
+    brevity: float = 0.5
+    """The power of a phase's share that divides its belief, so that a brief phase is shown before it is over."""
+    return_seconds: float = 16.0
+    """Seconds of certainty that it takes to show a phase a second time."""
+
+
+class WordSettings(_Settings):
+    count: Annotated[int, Field(ge=1, le=8192)] = 1024
+    directions: Count = 128
+    """How many principal directions of the patch tokens are kept."""
+    whitening: float = 0.3
+    """Each is divided by its variance to this power. At 0.5, faint directions count as much as the strongest."""
+    sample: int = 30_000
+    """Patches to cluster."""
+    rounds: Count = 4
+    least_frames: Count = 8
+    """A word is a mean over patches of at least this many frames, or it is dropped."""
 
 
 class RidgeSettings(_Settings):
-    penalty: Positive = 7e-4
+    penalty: Positive = 1.5e-3
     """Of the features' total variance."""
     prototype_share: float = 0.3
     """How much plain likeness to each phase's mean is added. Ridge alone leans on faint directions."""
+    drift_weight: float = 3.0
+    """How much more than flicker the scorer avoids what drifts within a phase."""
     rank: Count = 128
     """How many directions of the covariance are kept for another site to start from."""
 
@@ -82,9 +148,16 @@ class HMMSettings(_Settings):
     """Frames closer than this show much the same, and the briefest phases still get several cells."""
     min_cells: Count = 120
     """A short recording may have short phases, so its cells are shorter."""
-    paces: Annotated[tuple[Positive, ...], Field(max_length=16)] = (0.25, 1.0, 4.0)
+    many_cells: Annotated[int, Field(ge=1)] = 1200
+    """Beyond this, the number of cells grows only with the root of a recording's length."""
+    step_seconds: float = 0.0
+    """If steps are brief or repeat, about how long one lasts. Their order and lengths are then learnt from guesses."""
+    paces: Paces = (0.3, 1.0, 3.0)
     """A short, a usual and a long stay, as multiples of the phase's usual length."""
     pace_shares: tuple[Share, ...] = (0.3, 0.55, 0.15)
+    stages: Stages = 2
+    elasticity: float = 2.0
+    """A longer operation's extra time is shared by this power of the phases' usual lengths."""
 
     # Emissions
     drift_seconds: Positive = 60.0
@@ -97,7 +170,7 @@ class HMMSettings(_Settings):
     """A phase tells half of what it can about the recording's offset once it has lasted this long."""
     peak_seconds: Positive = 20.0
     """A phase's own signal counts as much as the common one once it has lasted this long."""
-    prior_weight: float = 0.3
+    prior_weight: float = 0.15
     """Score for each e-fold of a phase's share: a doubtful frame leans to the phases that last long."""
 
     # A finished recording, read as a whole operation and as an excerpt
@@ -109,26 +182,26 @@ class HMMSettings(_Settings):
     """A recording this share of the usual length is as likely whole as not, before its scores are heard."""
     full_share: Share = 0.9
     """From this share on, only very clear scores can make it an excerpt."""
+    surely_whole: Positive = 1.0
+    """And from this one, nothing can."""
     length_weight: float = 4.0
     fit_seconds: Positive = 300.0
     """The two readings are compared over this much time, since on a long recording their errors add up too."""
 
     # Confidence
-    ensemble: Count = 16
+    ensemble: Count = 8
     score_error: float = 0.28
     """How far a phase's score may be off throughout a recording, given many labels. With few, its variance doubles."""
     ensemble_temper: Positive = 0.7
     """A signal-to-noise ratio that was measured against the decoder's own beliefs is too high."""
     out_of_place: Share = 0.2
     """The confidence that a phase loses where order and length alone would never put it, unless scores are clear."""
+    draws: Count = 200
+    present_share: Share = 0.6
+    """A phase that is in more of the drawn timelines than this is never dropped."""
 
-    # Online
-    late_start: Share = 0.05
-    """The probability that a stream joins an operation under way."""
-    online_shrinkage: float = 0.5
-    online_gain: Positive = 2.0
-    """Evidence counts this much more than offline. A live answer that waits to be sure is wrong while it waits."""
-
+    drift: DriftSettings = DriftSettings()
+    online: OnlineSettings = OnlineSettings()
     order: OrderSettings = OrderSettings()
     distribution: DistributionSettings = DistributionSettings()
     training: TrainingSettings = TrainingSettings()

@@ -23,6 +23,8 @@ class Site(NamedTuple):
     """Of an operation's time."""
     seconds: Floats
     """An operation's usual length."""
+    visits: Floats
+    """How often a recording enters each phase. It is 1 unless the steps repeat."""
     start: Floats
     moves: Floats
     end: Floats
@@ -37,7 +39,8 @@ class Site(NamedTuple):
 
     @staticmethod
     def shapes(phases: int, dim: int) -> dict[str, list[int]]:
-        arrays = {"moves": [phases, phases], "means": [phases, dim]} | {n: [phases] for n in ("shares", "start", "end")}
+        arrays = {name: [phases] for name in ("shares", "visits", "start", "end")}
+        arrays |= {"moves": [phases, phases], "means": [phases, dim]}
         return {name: arrays.get(name, []) for name in Site._fields[1:]}
 
     @property
@@ -48,17 +51,23 @@ class Site(NamedTuple):
     def log_prior(self) -> Floats:
         return self.settings.prior_weight * np.log(self.shares)
 
-    @property
-    def perturbations(self) -> Floats:
+    def perturbations(self, error: float) -> Floats:
         """`ensemble phases` shifts that make each phase's score too high in half of them, and too low in the rest.
 
         An error that lasts a whole recording does not average out, so one decoding is far too sure of its
         boundaries. The mean belief over these shifts is not.
         """
-        count, size = self.settings.ensemble, self.settings.score_error * (2 - float(self.trust)) ** 0.5
+        count, size = self.settings.ensemble, error * (2 - float(self.trust)) ** 0.5
         return size * linalg.hadamard(count)[:, 1 + np.arange(len(self.shares)) % (count - 1)]
 
-    def hmm(self, cut: float, seconds: float | None = None) -> HMM:
-        """The phases of an operation of this length, or else of the usual one."""
-        length = float(self.seconds) if seconds is None else seconds
-        return HMM(Order(self.start, self.moves, self.end), self.shares.astype(float) * length, cut, self.settings)
+    def seconds_spent(self, duration: float | None = None) -> Floats:
+        """In each phase, in an operation of this length. Time beyond the usual goes mostly to the long phases."""
+        usual, elastic = float(self.seconds), self.shares.astype(float) ** self.settings.elasticity
+        extra = 0 if duration is None else duration - usual
+        return self.shares.astype(float) * (usual + min(extra, 0)) + max(extra, 0) * elastic / elastic.sum()
+
+    def hmm(self, cut: float, duration: float | None = None) -> HMM:
+        """Of an operation of this length, or else of the usual one. More of a cycle is more turns, not slower ones."""
+        slower = (self.seconds_spent(duration) / self.seconds_spent()) ** (1 / max(1.0, float(self.visits.mean())))
+        stays = self.seconds_spent() * slower / self.visits
+        return HMM(Order(self.start, self.moves, self.end), stays, cut, self.settings)

@@ -7,9 +7,8 @@ from scipy.ndimage import uniform_filter1d
 from alf_surg.core.arrays import Floats, Indices
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.workflow.cells import Cells
-from alf_surg.workflow.emission import measure_snr, to_emissions
-from alf_surg.workflow.hmm import HMM, RULED_OUT, forward_backward
-from alf_surg.workflow.offline import Observed
+from alf_surg.workflow.emission import Observed, measure_snr, to_emissions
+from alf_surg.workflow.hmm import HMM, likeliest
 from alf_surg.workflow.order import Order
 from alf_surg.workflow.settings import HMMSettings
 
@@ -33,23 +32,8 @@ def smooth(
     beliefs = np.eye(phases)[uniform_filter1d(pooled, window, axis=0).argmax(1)]
     for _ in range(settings.passes):
         snr = measure_snr(pooled[filled], beliefs[filled], cells.seconds, settings, offset=False)
-        emissions = to_emissions(pooled, snr, cells.seconds, settings)[:, None]
-        beliefs, _ = observed.decode(emissions, hmm)
-    choice = cells.place(_choose(beliefs, emissions, hmm, cells.seconds), values)
+        trellis, _ = observed.forward(to_emissions(pooled, snr, cells.seconds, settings)[:, None], hmm)
+        beliefs = trellis.beliefs()[:, 0]
+    paths = trellis.draw(settings.draws, np.random.default_rng(0))
+    choice = cells.place(likeliest(beliefs, paths, settings.present_share), values)
     return choice, beliefs[cells.of_frame, choice]
-
-
-def _choose(beliefs: Floats, emissions: Floats, hmm: HMM, step_seconds: float) -> Indices:
-    """The likeliest phase at each step, but for a phase that probably occurs and is nowhere the likeliest.
-
-    Belief in a brief phase is spread thin when its place is uncertain. It gets its expected length, around its peak.
-    """
-    choice, phases = beliefs.argmax(1), beliefs.shape[1]
-    absent = np.setdiff1d(np.flatnonzero(beliefs.sum(0) > 0.5), choice)
-    bans = RULED_OUT * np.eye(phases + 1)[[phases, *absent], :phases]
-    free, *without = forward_backward(emissions + bans, hmm, step_seconds)[1]
-    for phase in absent[np.exp(np.array(without) - free) < 0.5]:
-        length = max(1, round(beliefs[:, phase].sum()))
-        first = int(np.convolve(beliefs[:, phase], np.ones(length), "valid").argmax())
-        choice[first : first + length] = phase
-    return choice

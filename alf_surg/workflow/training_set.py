@@ -10,6 +10,7 @@ from alf_surg.core.procedure import Procedure
 from alf_surg.core.timeline import UNLABELLED, Timeline
 from alf_surg.workflow.cells import Cells
 from alf_surg.workflow.distribution import distances, is_far_out
+from alf_surg.workflow.emission import Observed
 from alf_surg.workflow.settings import HMMSettings
 from alf_surg.workflow.site import Site
 
@@ -33,13 +34,20 @@ class Example(NamedTuple):
     def duration(self) -> float:
         return len(self.vectors) * self.seconds
 
+    def observed(self, scores: Floats) -> Observed:
+        return Observed(scores, self.usable, self.seconds, self.labels, self.vectors)
+
     def marks(self, phases: int) -> Floats:
         """`cells phases`: one where a cell is labelled so."""
         return np.eye(phases + 1, dtype=np.float32)[self.labels, :phases]
 
 
 def to_examples(
-    operations: Sequence["Operation"], features: Sequence[Floats], phases: Sequence[str], settings: HMMSettings
+    operations: Sequence["Operation"],
+    features: Sequence[Floats],
+    phases: Sequence[str],
+    settings: HMMSettings,
+    fps: float,
 ) -> tuple[list[Example], bool]:
     """The operations in cells, and whether blank frames were kept, as they are if a phase has no others."""
     labels = [operation.frame_labels(phases) for operation in operations]
@@ -47,7 +55,7 @@ def to_examples(
     shows_blank = bool(set(marked[blank]) - set(marked[~blank]) - {UNLABELLED})
     examples = []
     for (frames, timeline), own, of_frames in zip(operations, labels, features, strict=True):
-        cells, usable = Cells.over(frames.times, frames.duration, settings), shows_blank | ~frames.blank
+        cells, usable = Cells.over(frames.times, frames.duration, settings, fps), shows_blank | ~frames.blank
         of_cell = cells.label(np.where(usable, own, UNLABELLED))
         usable &= own == of_cell[cells.of_frame]
         vectors, _ = cells.pool(frames.vectors.numpy(), usable)
@@ -81,11 +89,12 @@ class TrainingSet(NamedTuple):
         features: Sequence[Floats],
         procedure: Procedure,
         settings: HMMSettings,
+        fps: float,
         earlier: Site | None = None,
     ) -> "TrainingSet":
         """`features` holds each operation's, frame by frame."""
         phases = len(procedure.phases)
-        examples, shows_blank = to_examples(operations, features, procedure.names, settings)
+        examples, shows_blank = to_examples(operations, features, procedure.names, settings, fps)
         means, variance = _labelled_spread(examples, phases, earlier)
         kept = [one for example in examples if (one := _in_distribution(example, means, variance, settings))]
         whole = _are_whole(kept, phases, settings.training.whole_phase_seconds)
@@ -111,6 +120,12 @@ class TrainingSet(NamedTuple):
         marks = self.marks * (inside | ~(self.marks * inside).any(0))
         guesses = np.concatenate(beliefs)[self.rows] * inside if beliefs else np.zeros_like(marks)
         return share * _columns(marks) + (1 - share) * _columns(guesses)
+
+    def residues(self, beliefs: Sequence[Floats], means: Floats, without: int | None = None) -> Floats:
+        """What the phases' means leave unexplained of the table's rows outside a fold."""
+        guesses = np.concatenate(beliefs)[self.rows]
+        inside = (self.owners % self.settings.training.folds != without) & guesses.any(1)
+        return self.features[inside] - guesses[inside] @ means
 
     def earlier_share(self, guessed: bool) -> Floats:
         """Another site counts as one more recording of each phase, and this site's guesses as half of one."""

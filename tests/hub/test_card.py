@@ -21,15 +21,15 @@ def test_the_stored_example_is_current(config):
 
 
 def test_the_metadata_holds_backbone_and_scores(config):
-    estimate = {"accuracy": 81.26, "f1": 70.04, "phase_f1": [65.0, None, *[71.0] * 5], "recordings": 3}
+    estimate = {"accuracy": [81, 95], "f1": [70, 90], "phase_f1": [[65, 80], None, *[[71, 99]] * 5], "recordings": 3}
     card = ModelCard(render_card(config | {"estimate": estimate}, "org/site"))
     assert (card.data.base_model, card.data.license) == (config["feature_spec"]["backbone"], "apache-2.0")
     assert {result.metric_type: result.metric_value for result in card.data.eval_results} == {
-        "accuracy": 81.3,
+        "accuracy": 81,
         "f1": 70,
     }
     assert all(
-        words in card.text for words in (config["feature_spec"]["revision"], '("org/site")', "| Preparation | 65.0 |")
+        words in card.text for words in (config["feature_spec"]["revision"], '("org/site")', "| Preparation | 65 to 80 |")
     )
     assert ModelCard(render_card(config)).data.eval_results is None
 

@@ -12,7 +12,7 @@ from alf_surg.hub.listing import list_adapters
 from alf_surg.hub.pull import locate, opened
 from alf_surg.hub.push import push_adapter, push_folder
 
-ESTIMATE = {"accuracy": 81.26, "f1": 70.04, "phase_f1": [70.0] * 7, "recordings": 3}
+ESTIMATE = {"accuracy": [81, 95], "f1": [70, 90], "phase_f1": [[70, 90]] * 7, "recordings": 3}
 
 
 def weights(folder):
