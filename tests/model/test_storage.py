@@ -27,7 +27,7 @@ def test_every_tensor_and_probability_survives(model, tmp_path, loader):
 
 def test_every_setting_is_saved_so_that_new_defaults_change_no_adapter(build, tmp_path):
     model = build("workflow")
-    model.decoder.settings = HMMSettings(online_gain=0.01)
+    model.decoder.settings = HMMSettings(online={"gain": 0.01})
     model.save_pretrained(tmp_path)
     stored = json.loads((tmp_path / "config.json").read_text())["modules"]["decoder"]["settings"]
     assert stored.keys() == HMMSettings.model_fields.keys()
