@@ -29,7 +29,8 @@ def test_the_metadata_holds_backbone_and_scores(config):
         "f1": 70,
     }
     assert all(
-        words in card.text for words in (config["feature_spec"]["revision"], '("org/site")', "| Preparation | 65 to 80 |")
+        words in card.text
+        for words in (config["feature_spec"]["revision"], '("org/site")', "| Preparation | 65 to 80 |")
     )
     assert ModelCard(render_card(config)).data.eval_results is None
 
