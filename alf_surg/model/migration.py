@@ -14,7 +14,7 @@ _HMM_1 = {
     **{"prior_weight": 0.3, "passes": 3, "whole_cut": 0.01, "excerpt_shrinkage": 2, "even_share": 0.2},
     **{"full_share": 0.9, "length_weight": 4, "fit_seconds": 300, "ensemble": 16, "score_error": 0.28},
     **{"ensemble_temper": 0.7, "out_of_place": 0.2, "stages": 2, "elasticity": 1, "many_cells": 3600},
-    **{"surely_whole": 1000, "present_share": 1, "drift": {"share": 0}},
+    **{"surely_whole": 1000, "present_share": 1, "unsupported": 0, "drift": {"share": 0}},
     "online": {"late_start": 0.05, "shrinkage": 0.5, "gain": 2, "score_error": 0.28, "brevity": 0, "return_seconds": 0},
     "distribution": {
         **{"outlier": 6, "recording": 1.45, "glimpse": 2, "glimpse_seconds": 300, "stalled": 0.02},

@@ -15,7 +15,7 @@ from alf_surg.workflow.cells import Cells, stride
 from alf_surg.workflow.distribution import distances, has_stalled, is_far_out, limit
 from alf_surg.workflow.emission import Observed
 from alf_surg.workflow.hmm import RULED_OUT, likeliest
-from alf_surg.workflow.offline import decode
+from alf_surg.workflow.offline import decode, doubted
 from alf_surg.workflow.online import ForwardFilter
 from alf_surg.workflow.pace import gives_lengths
 from alf_surg.workflow.self_training import self_train
@@ -71,9 +71,8 @@ class HMMDecoder(Decoder):
         usable = shown & (far_out | (far < settings.distribution.outlier))
         vectors, filled = cells.pool(frames.vectors.numpy(), usable)
         told = None if labels is None else cells.label(labels)
-        beliefs, paths, reading = decode(
-            Observed(cells.pool(scores, usable)[0], filled, cells.seconds, told, vectors), site
-        )
+        observed = Observed(cells.pool(scores, usable)[0], filled, cells.seconds, told, vectors)
+        beliefs, paths, reading = decode(observed, site)
 
         evidence = reading.correct(scores) * usable[:, None]
         if labels is not None:
@@ -82,11 +81,8 @@ class HMMDecoder(Decoder):
         if far_out or has_stalled(vectors[filled], cells.seconds, site):
             return Posterior(_leaning(chance, choice), unfamiliar=True)
 
-        in_place = reading.expected / reading.expected.max(1, keepdims=True)
-        beliefs = beliefs * (1 - settings.out_of_place * reading.snr.noisiness(settings) * (1 - in_place))
-        others = 1 - np.eye(len(site.shares))[beliefs.argmax(1)]
-        beliefs += (1 - beliefs.sum(1, keepdims=True)) * others / (len(site.shares) - 1)
-        beliefs = np.where((shown & ~usable)[:, None], chance, beliefs[cells.of_frame])
+        beliefs = doubted(beliefs, observed, reading, settings)[cells.of_frame]
+        beliefs[shown & ~usable] = chance[0]
         return Posterior(_leaning(beliefs, choice), paths=paths[:, cells.of_frame])
 
     def stream(self) -> Step:

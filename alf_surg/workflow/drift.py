@@ -19,7 +19,7 @@ from alf_surg.workflow.site import Site
 def read_with_drift(observed: Observed, site: Site) -> tuple[Floats, Trellis]:
     """Read a whole operation twice. The first beliefs tell the second pass what this patient's phases look like."""
     settings, usable = site.settings.drift, observed.usable
-    hmm, spent = site.hmm(site.settings.whole_cut, observed.duration), site.seconds_spent(observed.duration)
+    hmm, spent = site.hmm(settings.cut, observed.duration), site.seconds_spent(observed.duration)
 
     def standardized(scores: Floats) -> Floats:
         return (scores - scores[usable].mean(0)) / (scores[usable].std(0) + 1e-3)

@@ -4,12 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import special
+from scipy.ndimage import uniform_filter1d
 
 from alf_surg.core.arrays import Floats, Indices
 from alf_surg.workflow.drift import read_with_drift
 from alf_surg.workflow.emission import Observed, SignalToNoise, estimate_offset, measure_snr, midpoints, to_emissions
 from alf_surg.workflow.hmm import Trellis
+from alf_surg.workflow.settings import HMMSettings
 from alf_surg.workflow.site import Site
+
+SHARPNESS = 4.0
+"""Nats for each unit by which a score leads over most of a minute."""
 
 
 class Reading(NamedTuple):
@@ -50,11 +55,23 @@ def decode(observed: Observed, site: Site) -> tuple[Floats, Indices, Reading]:
     mixture = [(share, one.beliefs, one.trellis) for share, one in weighted]
 
     (share, whole), *_ = weighted
-    if (drifting := share * settings.drift.share * whole.snr.noisiness(settings)) > 0.01:
+    steady = (1 - settings.drift.share) * min(1, float(site.seconds) / observed.duration)
+    if settings.drift.share and (drifting := share * (1 - steady) * whole.snr.noisiness(settings)) > 0.01:
         mixture[0] = (share - drifting, whole.beliefs, whole.trellis)
         mixture.append((drifting, *read_with_drift(observed, site)))
     paths = [trellis.draw(count, random) for share, _, trellis in mixture if (count := round(share * settings.draws))]
     return np.sum([share * beliefs for share, beliefs, _ in mixture], 0), np.concatenate(paths), likelier
+
+
+def doubted(beliefs: Floats, observed: Observed, reading: Reading, settings: HMMSettings) -> Floats:
+    """Noisy scores can be wrong for a whole stretch, so a phase loses belief that rests on them or the order alone."""
+    in_place = reading.expected / reading.expected.max(1, keepdims=True)
+    nearby = uniform_filter1d(observed.scores, max(1, round(0.75 * settings.drift_seconds / observed.seconds)), axis=0)
+    doubts = [(settings.out_of_place, in_place), (settings.unsupported, special.softmax(SHARPNESS * nearby, 1))]
+    for most, support in doubts:
+        beliefs = beliefs * (1 - most * reading.snr.noisiness(settings) * (1 - support))
+    others = 1 - np.eye(beliefs.shape[1])[beliefs.argmax(1)]
+    return beliefs + (1 - beliefs.sum(1, keepdims=True)) * others / (beliefs.shape[1] - 1)
 
 
 def _steady(observed: Observed, site: Site) -> list[tuple[float, Reading]]:

@@ -27,7 +27,7 @@ class ForwardFilter:
         self._shifts = site.perturbations(online.score_error) + site.log_prior
         self._states, self._left = np.tile(hmm.start(), (len(self._shifts), 1)), _time_left(hmm, float(site.seconds))
         self._spent, self._totals = np.zeros(phases), np.zeros((phases, phases))
-        self._leads, self._shown = np.zeros(phases), np.zeros(phases, bool)
+        self._leads, self._shown = np.zeros(phases), np.zeros(phases)
         self.phase = 0
         """The one to show, which is steadier than the likeliest."""
 
@@ -61,9 +61,10 @@ class ForwardFilter:
         weights = belief / self.site.shares**online.brevity
         lead = (weights - weights[self.phase]) / weights.sum()
         self._leads = np.maximum(self._leads + seconds * lead, 0)
-        if (margins := self._leads - online.return_seconds * self._shown).max() > 0:
+        if (margins := self._leads - online.return_seconds * self._shown**2).max() > 0:
             self.phase, self._leads = int(margins.argmax()), np.zeros(len(belief))
-        self._shown[self.phase] = True
+            self._shown[self.phase] += 1
+        self._shown[self.phase] = max(self._shown[self.phase], 1)
 
 
 def _time_left(hmm: HMM, usual: float) -> Floats:

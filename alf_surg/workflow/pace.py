@@ -12,7 +12,7 @@ from alf_surg.workflow.hmm import Trellis
 from alf_surg.workflow.settings import HMMSettings
 from alf_surg.workflow.site import Site
 
-BRIEF_SECONDS = 30.0
+BRIEF_SECONDS = 40.0
 """Steps with less room than this each are gestures, and not an operation's phases."""
 ORDER_WORTH = 2.0
 """How many counted moves out of a step the first guess of the order is worth."""
@@ -45,8 +45,9 @@ def step_seconds(procedure: Procedure, labels: Sequence[Timeline], durations: Se
             repeats = len(starts) >= 2 * len({row.phase for row in timeline})
             cycles.append(np.median(np.diff(starts)) if repeats else np.inf)
     cycle = np.quantile(cycles or [np.inf], 0.5, method="lower")
-    room = min(np.max(rooms or [np.inf]), np.mean(usual_lengths(procedure, labels, np.inf)))
-    if room > BRIEF_SECONDS and cycle > 2 * BRIEF_SECONDS:
+    typical = np.average(rooms, weights=rooms) if rooms else np.inf  # of the time, so that a few excerpts do not decide
+    room = min(typical, np.mean(usual_lengths(procedure, labels, np.inf)))
+    if room > BRIEF_SECONDS and cycle > BRIEF_SECONDS:
         return 0.0
     most = min(np.median(rooms or [np.inf]), room, cycle)
     return float(np.clip(np.median([row.duration for one in labels for row in one]), most / 5, most))
@@ -58,6 +59,7 @@ def for_steps(seconds: float) -> HMMSettings:
     changes = {
         "order": faster.order.model_copy(update={"unforeseen": 0.2, "guess_worth": 100.0}),
         "training": faster.training.model_copy(update={"tempers": (0.5, 1, 1, 1, 1), "contradicted_below": 0.0}),
+        "online": faster.online.model_copy(update={"return_seconds": 0.0, "gain": 2.0}),
         # A fixed camera shows little variance, against which any other day's light and table look far out.
         "distribution": faster.distribution.model_copy(update={"recording": 4.0, "glimpse": 5.0, "outlier": 12.0}),
     }

@@ -86,7 +86,9 @@ class DriftSettings(_Settings):
     """Variances are those of a standardized score's noise, as measured on recordings that a scorer had not seen."""
 
     share: Share = 0.7
-    """Of the belief in a whole operation, where scores are noisy. The rest comes from the steady reading."""
+    """Of the belief in an operation of usual length, if scores are noisy. The rest is the steady reading's, and shrinks
+    as the operation gets longer."""
+    cut: Share = 0.15
     flicker: Positive = 0.35
     view: Positive = 0.5
     view_seconds: Positive = 12.0
@@ -107,16 +109,16 @@ class OnlineSettings(_Settings):
     late_start: Share = 0.005
     """The probability that a stream joins an operation under way."""
     shrinkage: float = 0.5
-    gain: Positive = 2.0
+    gain: Positive = 1.1
     """Evidence counts this much more than offline. A live answer that waits to be sure is wrong while it waits."""
-    score_error: float = 0.15
+    score_error: float = 0.1
     paces: Paces = (0.6, 1.0, 1.7)
     stages: Stages = 4
     """With no future to go by, lengths count for more. So they are held tighter, if the procedure gives them."""
     brevity: float = 0.5
     """The power of a phase's share that divides its belief, so that a brief phase is shown before it is over."""
-    return_seconds: float = 16.0
-    """Seconds of certainty that it takes to show a phase a second time."""
+    return_seconds: float = 24.0
+    """Seconds of certainty that it takes to show a phase a second time. A third time takes four times as many."""
 
 
 class WordSettings(_Settings):
@@ -196,6 +198,8 @@ class HMMSettings(_Settings):
     """A signal-to-noise ratio that was measured against the decoder's own beliefs is too high."""
     out_of_place: Share = 0.2
     """The confidence that a phase loses where order and length alone would never put it, unless scores are clear."""
+    unsupported: Share = 0.1
+    """And where the scores of the last and next moments, taken alone, point to another."""
     draws: Count = 200
     present_share: Share = 0.6
     """A phase that is in more of the drawn timelines than this is never dropped."""
