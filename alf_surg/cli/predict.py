@@ -31,6 +31,7 @@ def predict(
     from alf_surg.api import predict as api
     from alf_surg.core.timeline import clock
     from alf_surg.embedding.sharing import process_place
+    from alf_surg.report.durations import length, unbroken
 
     with console.progress_bars() as progress:
         timelines, failures = api.predict(
@@ -50,8 +51,11 @@ def predict(
     if process_place()[0] > 0:
         return
     for timeline in timelines:
-        doubtful = clock(sum(stretch.duration for stretch in timeline.doubtful))
-        verdict = "unfamiliar" if timeline.unfamiliar else f"{len(timeline.segments)} segments, {doubtful} doubtful"
-        console.out.print(f"{out / timeline.video}.csv  {clock(timeline.end)}, {verdict}")
+        doubtful, excluded = (
+            clock(sum(row.duration for row in rows)) for rows in (timeline.doubtful, timeline.excluded)
+        )
+        verdict = "unfamiliar" if timeline.unfamiliar else f"{len(unbroken(timeline))} segments, {doubtful} doubtful"
+        verdict += f", {excluded} excluded" if timeline.excluded else ""
+        console.out.print(f"{out / timeline.video}.csv  {clock(length(timeline))}, {verdict}")
     if failures:
         raise AlfSurgError("\n".join(map(str, failures)))

@@ -18,7 +18,7 @@ class CaseFiles:
         self._base = f"{study}/{member.name}"
         self._owners = [id, member.recording.fingerprint] if member.recording else [id]
         self.result = self._store / "result.json"
-        self.page = Path(f"{self._base}.html")
+        self.page, self.workbook = Path(f"{self._base}.html"), Path(f"{self._base}.xlsx")
 
     def path(self, format: str) -> Path:
         return Path(self._base + EXPORTS[format])
@@ -27,13 +27,17 @@ class CaseFiles:
         """The CSV comes last, so that where edits of several files disagree, its own hold."""
         return [*content_of(self._store / "exports.txt").decode().split(), "csv"]
 
+    def editable(self) -> list[Path]:
+        """Those files, and the workbook that Excel offers to save the CSV as. That one is only ever read."""
+        return [self.workbook, *map(self.path, self.formats())]
+
     def keep_exports(self, formats: list[str]) -> None:
         if formats := [format for format in formats if format not in self.formats()]:
             self._append("exports.txt", formats)
 
     def stamp(self) -> list[tuple[int, ...]]:
         """Changes whenever one of the files does."""
-        paths = [self.result, *map(self.path, self.formats())]
+        paths = [self.result, *self.editable()]
         stats = (path.stat() if path.exists() else None for path in paths)
         return [(stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) if stat else () for stat in stats]
 
@@ -55,12 +59,13 @@ class CaseFiles:
         lines = (json.dumps([row.start, row.end, row.phase, row.confidence]) for row in rows)
         self._append("shown.jsonl", [line for line in lines if line not in seen])
 
-    def set_aside(self, path: Path) -> None:
+    def set_aside(self, path: Path) -> Path:
         """Keep an edited file as it was saved, with any columns of its own, and allow it to be replaced."""
         content, kept = path.read_bytes(), self._store / "edited"
-        with atomic_path(kept / f"{len(list(kept.glob('[0-9]*'))) + 1}{path.suffix}") as draft:
+        with atomic_path(copy := kept / f"{len(list(kept.glob('[0-9]*'))) + 1}{path.suffix}") as draft:
             draft.write_bytes(content)
         self.receipts.claim(content, self.id)
+        return copy
 
     def write(self, case: Case) -> None:
         """Bring the CSV and its exports up to date."""

@@ -10,9 +10,11 @@ from alf_surg.core.errors import FileError
 from alf_surg.core.procedure import Procedure, name_key
 from alf_surg.core.timeline import NOT_SURGERY, Segment
 from alf_surg.labels.bind import bind
-from alf_surg.labels.formats import read_file
+from alf_surg.labels.formats import read_grids
+from alf_surg.labels.names import plain_names
 from alf_surg.labels.options import LabelOptions
-from alf_surg.labels.rows import Row, Sheet
+from alf_surg.labels.rows import Row, Sheet, listed
+from alf_surg.labels.write import COLUMNS
 from alf_surg.study.case import Case
 from alf_surg.study.spans import Span, outside, paint, spans_of
 
@@ -21,18 +23,30 @@ EXPORT_STEP = 0.021
 """How far an export may move a time: half a frame of Label Studio's."""
 
 
-def strokes_in(path: Path, case: Case, shown: Sequence[Segment], procedure: Procedure | None) -> list[Span]:
+def check_videos(sheets: list[Sheet], others: set[str]) -> None:
+    """A spreadsheet may make a number or a date of a video's name, so any one name passes but another recording's."""
+    names = set(plain_names({row.video for sheet in sheets for row in sheet.rows}).values())
+    if len(names) > 1 or names & others:
+        raise FileError(f"{sheets[0].path}: has rows about {listed(sorted(names))}. Give such a file as --labels.")
+
+
+def has_own_columns(table: Path) -> bool:
+    [grid] = read_grids(table, LabelOptions())
+    return any(title and title.lower() not in COLUMNS for title in grid.rows[0])
+
+
+def strokes_in(sheets: list[Sheet], case: Case, shown: Sequence[Segment], procedure: Procedure | None) -> list[Span]:
     """The labels that an edited file adds and takes away. `shown` holds every guess that the file has ever had.
 
     So a file that lay open while the study moved on neither turns old guesses into labels nor removes newer labels.
     """
-    sheets = read_file(path, LabelOptions())
     rows = [row for sheet in sheets for row in sheet.rows if row.reason in ("", NOT_SURGERY)]
     own = [Segment(start, end, phase or "") for start, end, phase in spans_of(case.labels)]
     changed = [row._replace(video=case.name, confidence=None) for row in _unmatched(rows, [*shown, *own])]
     said = _bound(replace(sheets[0], rows=changed), case, procedure) if changed else []
     covered = paint([], [Span(row.start, row.end, row.phase) for row in rows if row.start < row.end])
-    deleted = outside(_unmatched(own if path.suffix == ".csv" else case.labels.segments, rows), covered)
+    is_table = all(sheet.path.suffix in (".csv", ".xlsx") for sheet in sheets)  # exports hold no excluded time
+    deleted = outside(_unmatched(own if is_table else case.labels.segments, rows), covered)
     erased = [Span(row.start, row.end, None) for row in deleted if row.duration > EXPORT_STEP]
     return [*erased, *_handed_over(said, case.timeline.segments, covered), *said]
 

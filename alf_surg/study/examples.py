@@ -60,6 +60,8 @@ def labels_in(
             warn(f"{case.problem} It is read as a plain label file.")
             [labels[name]] = read_labels(study.files(case.id).path("csv"), None, procedure, options).values()
         else:
+            if case.problem:
+                warn(case.problem)
             said = paint(spans_of(labels[name]) if name in labels else [], spans_of(case.labels))
             labels[name] = as_timeline(name, said)
     if guesses:
@@ -83,15 +85,13 @@ def _loose_labels(
     study: Study, recordings: Sequence[Recording], procedure: Procedure | None, options: LabelOptions
 ) -> dict[str, Timeline]:
     """Those in label files that somebody has put beside the results."""
-    results = {
-        files.path(format) for case in study.cases() for files in [study.files(case.id)] for format in files.formats()
-    }
+    results = {path for case in study.cases() for path in study.files(case.id).editable()}
     sheets: list[Sheet] = []
     for path in sorted(set(study.folder.glob("[!.~]*")) - results):
         with suppress(NotLabelsError):
             sheets += read_file(path, options) if path.suffix.lower() in SUFFIXES and path.is_file() else []
-    plain = [sheet for sheet in sheets if sheet.rows and all(row.confidence is None for row in sheet.rows)]
-    bound = bind(plain, recordings, procedure, options).cases
+    said = [replace(sheet, rows=[row for row in sheet.rows if row.confidence is None]) for sheet in sheets]
+    bound = bind([sheet for sheet in said if sheet.rows], recordings, procedure, options).cases
     if errors := [error for case in bound for error in case.errors]:
         raise AlfSurgError(errors[0])
     return {case.name: case.timeline for case in bound}

@@ -6,7 +6,10 @@ from itertools import chain, count
 from pathlib import Path
 
 from alf_surg.core.recording import Recording
+from alf_surg.study.case import Case
+from alf_surg.study.case_files import CaseFiles
 from alf_surg.study.history import Member
+from alf_surg.study.ownership import content_of
 from alf_surg.video.parts import parts_fingerprint
 from alf_surg.video.stills import Stills
 
@@ -25,16 +28,30 @@ def numbered(name: str) -> Iterator[str]:
 
 
 def identify(
-    recordings: Sequence[Recording], members: Mapping[str, Member], could_show: Callable[[str, Recording], bool]
+    recordings: Sequence[Recording],
+    members: Mapping[str, Member],
+    unseen: Sequence[Case],
+    files: Callable[[str], CaseFiles],
 ) -> list[str]:
-    """Each recording's id: by its content, or else that of a result of its name and no known video."""
-    by_content = {member.recording.fingerprint: id for id, member in members.items() if member.recording}
-    unseen = {folded(member.name): id for id, member in members.items() if not member.recording}
+    """Each recording's id: by its content, or else that of an `unseen` result, of no known video, that must be its."""
+
+    def is_result_of(case: Case, recording: Recording) -> bool:
+        over = case.duration - recording.duration
+        if over >= 1 or (over <= -1 and case.timeline.phases):  # one from a bare CSV may lack its last rows
+            return False
+        if folded(case.name) == folded(recording.name):
+            return True
+        return over > -1 and (own := files(case.id)).receipts.is_ours(
+            content_of(own.path("csv")), recording.fingerprint
+        )
+
+    ids = {member.recording.fingerprint: id for id, member in members.items() if member.recording}
+    free = {case.id: case for case in unseen}
     for recording in recordings:
-        if recording.fingerprint not in by_content:
-            id = unseen.pop(folded(recording.name), None)
-            by_content[recording.fingerprint] = id if id and could_show(id, recording) else recording.fingerprint
-    return [by_content[recording.fingerprint] for recording in recordings]
+        if recording.fingerprint not in ids:
+            own = next((id for id, case in free.items() if is_result_of(case, recording)), None)
+            ids[recording.fingerprint] = free.pop(own).id if own else recording.fingerprint
+    return [ids[recording.fingerprint] for recording in recordings]
 
 
 def settle(

@@ -6,9 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from filelock import FileLock
+
 from alf_surg import __version__
 from alf_surg.core.atomic import atomic_path, write_text
 from alf_surg.core.errors import AlfSurgError, FileError, warn
+from alf_surg.core.procedure import Procedure
 from alf_surg.report.colours import phase_colours
 from alf_surg.report.html import PAGES
 from alf_surg.report.page import CASE_MARK, Pictures, render_report
@@ -49,51 +52,56 @@ def set_grouping(study: Study, cases: Path | None, by: str | None) -> None:
 
 
 def write_pages(study: Study) -> Report:
-    """The study's page and tables, and the page of each recording that has changed."""
-    with study.locked():
-        cases, unread = study.cases(), study.unread()
+    """The study's page and tables, and the page of each recording that has changed. Labelling need not wait for it."""
+    with FileLock(study.store / "pages.lock"):
+        with study.locked():
+            cases, unread, procedure = study.cases(), study.unread(), study.procedure
         for case in cases:
             try:
                 write_case_page(study, case)
             except FileError as error:
                 warn(str(error))
-        names = [*(study.procedure.names if study.procedure else ()), *(p for case in cases for p in case.durations)]
-        phases, groups = list(dict.fromkeys(names)), _groups(study, cases)
-        left_out = {case.name: case.left_out for case in cases if case.left_out} | unread
-        counted = [case for case in cases if not case.left_out]
-        members = {"": counted}
-        if groups:
-            members = {group: [] for group in groups.of.values()}
-            for case in counted:
-                if case.name in groups.of:
-                    members[groups.of[case.name]].append(case)
-                else:
-                    left_out[case.name] = f"Has no {groups.column} in the table of cases."
-        measures = compare(members, phases)
+        return _write_overview(study, cases, unread, procedure)
 
-        texts = {
-            "durations.csv": tables.wide_table(cases, unread, phases),
-            "phases.csv": tables.tidy_table(cases, unread, phases, groups),
-            "comparison.csv": tables.comparison_table(measures) if groups else "",
-        }
-        paths = {name: _free_path(study, name, cases) for name in (*texts, "index.html")}
-        doubted = [case for case in cases if tables.has_durations(case) and (case.open_seconds >= 1 or _strange(case))]
-        texts["index.html"] = PAGES.get_template("overview.html").render(
-            cases=list(filter(tables.has_durations, cases)),
-            counted=sum(map(len, members.values())),
-            left_out=left_out,
-            colours=phase_colours(phases),
-            groups=groups,
-            members=members,
-            measures=measures,
-            to_review=sorted(doubted, key=lambda case: (not _strange(case), -case.open_seconds))[:TO_REVIEW],
-            unusual=unusual(counted, study.procedure),
-            tables=[paths[name].name for name, text in texts.items() if text],
-        )
-        for name, text in texts.items():
-            study.receipts.write(paths[name], text) if text else paths[name].unlink(missing_ok=True)
-        page = paths.pop("index.html")
-        return Report(page, [path for name, path in paths.items() if texts[name]], measures, left_out)
+
+def _write_overview(study: Study, cases: list[Case], unread: dict[str, str], procedure: Procedure | None) -> Report:
+    names = [*(procedure.names if procedure else ()), *(phase for case in cases for phase in case.durations)]
+    phases, groups = list(dict.fromkeys(names)), _groups(study, cases)
+    left_out = {case.name: case.left_out for case in cases if case.left_out} | unread
+    counted = [case for case in cases if not case.left_out]
+    members = {"": counted}
+    if groups:
+        members = {group: [] for group in groups.of.values()}
+        for case in counted:
+            if case.name in groups.of:
+                members[groups.of[case.name]].append(case)
+            else:
+                left_out[case.name] = f"Has no {groups.column} in the table of cases."
+    measures = compare(members, phases)
+
+    texts = {
+        "durations.csv": tables.wide_table(cases, unread, phases),
+        "phases.csv": tables.tidy_table(cases, unread, phases, groups),
+        "comparison.csv": tables.comparison_table(measures) if groups else "",
+    }
+    paths = {name: _free_path(study, name, cases) for name in (*texts, "index.html")}
+    doubted = [case for case in cases if tables.has_durations(case) and (case.open_seconds >= 1 or _strange(case))]
+    texts["index.html"] = PAGES.get_template("overview.html").render(
+        cases=list(filter(tables.has_durations, cases)),
+        counted=sum(map(len, members.values())),
+        left_out=left_out,
+        colours=phase_colours(phases),
+        groups=groups,
+        members=members,
+        measures=measures,
+        to_review=sorted(doubted, key=lambda case: (not _strange(case), -case.open_seconds))[:TO_REVIEW],
+        unusual=unusual(counted, procedure),
+        tables=[paths[name].name for name, text in texts.items() if text],
+    )
+    for name, text in texts.items():
+        study.receipts.write(paths[name], text) if text else paths[name].unlink(missing_ok=True)
+    page = paths.pop("index.html")
+    return Report(page, [path for name, path in paths.items() if texts[name]], measures, left_out)
 
 
 def write_case_page(study: Study, case: Case, pictures: Pictures | None = None, *, afresh: bool = False) -> None:

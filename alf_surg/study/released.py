@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from markupsafe import escape
+
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.timeline import NOT_SURGERY, Exclusion, Segment, Timeline
 from alf_surg.labels.copies import UNFAMILIAR
@@ -47,7 +49,11 @@ def stray_results(folder: Path, known: set[str]) -> Iterator[tuple[str, Result]]
         name = table.relative_to(folder).as_posix().removesuffix(".csv")
         if folded(name) in known or not table.is_file() or _in_another_folder(table, folder):
             continue
-        has_page = content_of(table.with_suffix(".html")).startswith((RELEASED_PAGE, CASE_MARK))
+        page = content_of(table.with_suffix(".html"))
+        has_page = page.startswith((RELEASED_PAGE, CASE_MARK)) and f"<h1>{escape(name)}</h1>".encode() in page
+        with table.open("rb") as file:
+            if not has_page and b"confidence" not in file.read(200):
+                continue
         rows: list[Row] = []
         with suppress(AlfSurgError):  # one that has a page is adopted all the same, and its fault is told later
             rows = [row for sheet in read_file(table, LabelOptions()) for row in sheet.rows]

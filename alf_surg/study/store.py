@@ -9,9 +9,12 @@ from typing import Any
 
 from filelock import FileLock
 
-from alf_surg.core.errors import AlfSurgError, FileError
+from alf_surg.core.errors import AlfSurgError, FileError, warn
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.timeline import NOT_SURGERY
+from alf_surg.labels.formats import read_file
+from alf_surg.labels.options import LabelOptions
+from alf_surg.labels.rows import NotLabelsError
 from alf_surg.labels.write import to_csv
 from alf_surg.study import edits, phases
 from alf_surg.study.case import Case, aliases_of, same_phase
@@ -58,17 +61,30 @@ class Store:
             return case
         case = self.assemble(id)
         try:
-            for path in map(files.path, files.formats()):
+            for path in files.editable():
                 if not files.is_ours(path) and content_of(path) != to_csv(case.timeline).encode():
-                    strokes = edits.strokes_in(path, case, files.shown(), self.history.procedure)
-                    self.paint({id: strokes}, f"Edited {path.name}")
-                    files.set_aside(path)
-                    case = self.assemble(id)
+                    case = self._take_in(path, case, files)
             files.write(case)
         except AlfSurgError as error:
             return replace(case, problem=str(error))
         self._cases[id] = (self.history.revision(id), files.stamp()), case
         return case
+
+    def _take_in(self, path: Path, case: Case, files: CaseFiles) -> Case:
+        try:
+            sheets = read_file(path, LabelOptions())
+        except NotLabelsError:
+            if path == files.workbook:
+                return case
+            raise
+        edits.check_videos(sheets, {member.name for member in self.history.members.values()} - {case.name})
+        self.paint(
+            {case.id: edits.strokes_in(sheets, case, files.shown(), self.history.procedure)}, f"Edited {path.name}"
+        )
+        copy = files.set_aside(path)
+        if path.suffix == ".csv" and edits.has_own_columns(path):
+            warn(f"{path}: keeps its labels, but not the columns that were added to it. They are in {copy}.")
+        return self.assemble(case.id)
 
     def assemble(self, id: str) -> Case:
         """A recording as the history and its stored result have it."""

@@ -82,7 +82,11 @@ class Study:
     def ids_of(self, recordings: Sequence[Recording]) -> list[str]:
         """The id that each recording has, or would have."""
         with self.locked():
-            return naming.identify(recordings, self._history.members, self._could_show)
+            members = self._history.members
+            known = {member.recording.fingerprint for member in members.values() if member.recording}
+            is_news = any(recording.fingerprint not in known for recording in recordings)
+            unseen = self._cases(id for id in self._history.present() if is_news and not members[id].recording)
+            return naming.identify(recordings, members, unseen, self.files)
 
     def find_again(self, recordings: Sequence[Recording]) -> None:
         """Note the places of those of the recordings that the study has."""
@@ -218,12 +222,6 @@ class Study:
         if id is None or self._history.removal(id):
             raise AlfSurgError(f"{members[id].name if id else key}: is not a recording of this study.")
         return id
-
-    def _could_show(self, id: str, recording: Recording) -> bool:
-        """Whether a result of no known video is as long as this one. One from a bare CSV may lack its last rows."""
-        case = self._store.assemble(id)
-        over = case.duration - recording.duration
-        return over < 1 and (over > -1 or not case.timeline.phases)
 
     def _checked(self, case: Case, start: float, end: float, phase: str | None) -> Span:
         procedure = self._history.procedure

@@ -1,8 +1,10 @@
 """A result that is corrected by hand, as people and their spreadsheets really save it."""
 
+import openpyxl
 import pytest
 
 from alf_surg import NOT_SURGERY, Exclusion
+from alf_surg.core.errors import AlfSurgWarning
 from alf_surg.study.spans import spans_of
 from alf_surg.study.study import Study
 from tests.study.made_up import edit, guess, rows
@@ -29,6 +31,7 @@ EDITS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*the columns that were added")
 @pytest.mark.parametrize("saving", SAVED_AS)
 @pytest.mark.parametrize("change", EDITS)
 def test_what_was_changed_becomes_a_label_and_nothing_else(study, change, saving):
@@ -64,6 +67,23 @@ def test_deleting_ones_own_row_takes_the_label_away_and_can_be_undone(study):
     assert study.undo().what == "Edited a.csv" and (200, 210, "Open", True) in rows(study.folder / "a.csv")
 
 
+def test_a_result_saved_as_a_workbook_is_read_once_and_left_alone(study):
+    book = openpyxl.Workbook()
+    for line in (study.folder / "a.csv").read_text().replace("Close", "Cut").splitlines():
+        book.active.append([float(cell) if cell[0].isdigit() else cell for cell in line.split(",")])
+    book.save(study.folder / "a.xlsx")
+    openpyxl.Workbook().save(study.folder / "b.xlsx")
+    assert spans_of(study.case("a").labels) == [(400, 600, "Cut")] and not study.case("b").problem
+    study.undo()
+    assert not Study(study.folder).case("a").labels.segments and (study.folder / "a.xlsx").exists()
+
+
+def test_a_column_that_cannot_stay_is_kept_aside_with_a_note(study):
+    edit(study.folder / "a.csv", ("\n", ",bleeding\n"))
+    with pytest.warns(AlfSurgWarning, match=r"edited.1\.csv"):
+        study.cases()
+
+
 def test_an_edited_export_goes_into_the_csv(study):
     study.mark("a", 0, 10, NOT_SURGERY)
     edit(study.folder / "a.vtt", ("\nClose\n", "\nCut\n"))
@@ -87,6 +107,7 @@ def test_excluded_rows_are_no_labels_and_give_way_to_one(study):
         ([("Close", "Clsoe")], "row 4: 'Clsoe' is not a phase"),
         ([("0,100,", "0,150,"), ("a,100,", "a,120,")], "rows 2 and 3 overlap"),
         ([("100,400", "100,4oo")], "row 3"),
+        ([("a,", "b,")], "has rows about b"),
     ],
 )
 def test_an_edit_that_cannot_be_read_stays_until_it_is_mended(study, replacements, message):

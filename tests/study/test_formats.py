@@ -41,6 +41,13 @@ def test_its_corrections_are_labels_even_where_they_kept_their_confidence(stored
     assert other.name == "operation1-2" and not other.labels.segments
 
 
+def test_its_videos_are_known_under_new_names_and_a_backup_is_no_recording(stored, tmp_path):
+    folder = stored("study-1")
+    shutil.copytree(folder, folder / "backup", ignore=shutil.ignore_patterns(".*"))
+    Study(folder).add([recording(tmp_path / "renamed.mp4", "b8ef99adbb6da0b68b7553ed0c509898", 140)])
+    assert [case.name for case in Study(folder).cases()] == ["operation1", "renamed"]
+
+
 def test_study_2(stored):
     study = Study(stored("study-2"))
     case = study.case("a")
