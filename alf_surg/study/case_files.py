@@ -1,15 +1,17 @@
 """One recording's files in a study: its CSV and exports, and what the store keeps about them."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from alf_surg.core.atomic import atomic_path
-from alf_surg.core.timeline import Segment
+from alf_surg.core.timeline import Segment, Timeline
 from alf_surg.labels.write import EXPORTS, export
 from alf_surg.study.case import Case
 from alf_surg.study.history import Member
 from alf_surg.study.ownership import STORE, Receipts, content_of
 from alf_surg.study.result import Result
+from alf_surg.study.spans import spans_of
 
 
 class CaseFiles:
@@ -49,15 +51,17 @@ class CaseFiles:
         content = content_of(path)
         return not content or any(self.receipts.is_ours(content, owner) for owner in self._owners)
 
-    def shown(self) -> list[Segment]:
-        """Every guess that these files have ever held."""
+    def shown(self) -> dict[Segment, int]:
+        """Every row that these files have ever held, with the line of the history at which it first came."""
         lines = content_of(self._store / "shown.jsonl").splitlines()
-        return [Segment(*json.loads(line)) for line in lines if line.endswith(b"]")]
+        return {Segment(*row): line for *row, line in (json.loads(each) for each in lines if each.endswith(b"]"))}
 
-    def note_shown(self, rows: list[Segment]) -> None:
-        seen = set(content_of(self._store / "shown.jsonl").decode().splitlines())
-        lines = (json.dumps([row.start, row.end, row.phase, row.confidence]) for row in rows)
-        self._append("shown.jsonl", [line for line in lines if line not in seen])
+    def note_shown(self, timeline: Timeline, line: int) -> None:
+        said = [Segment(start, end, phase or "") for start, end, phase in spans_of(timeline)]
+        guesses = [replace(row, atoms=()) for row in timeline if row.confidence is not None]
+        seen = self.shown()
+        new = ([row.start, row.end, row.phase, row.confidence, line] for row in (*said, *guesses) if row not in seen)
+        self._append("shown.jsonl", list(map(json.dumps, new)))
 
     def set_aside(self, path: Path) -> Path:
         """Keep an edited file as it was saved, with any columns of its own, and allow it to be replaced."""
@@ -67,14 +71,14 @@ class CaseFiles:
         self.receipts.claim(content, self.id)
         return copy
 
-    def write(self, case: Case) -> None:
-        """Bring the CSV and its exports up to date."""
+    def write(self, case: Case, line: int) -> None:
+        """Bring the CSV and its exports up to that line of the history."""
         if not (case.timeline.segments or case.timeline.excluded):
             return self.delete()
         for format in self.formats():
             path, text = self.path(format), export(case.timeline, format, case.recording)
             if content_of(path) != text.encode():
-                self.note_shown([row for row in case.timeline if row.confidence is not None])
+                self.note_shown(case.timeline, line)
             self.receipts.write(path, text, self.id)
         return None
 

@@ -1,7 +1,7 @@
 """What a person meant by editing a result in a spreadsheet or an annotation tool."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -16,9 +16,12 @@ from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.rows import Row, Sheet, listed
 from alf_surg.labels.write import COLUMNS
 from alf_surg.study.case import Case
-from alf_surg.study.spans import Span, outside, paint, spans_of
+from alf_surg.study.history import Change
+from alf_surg.study.spans import Span, outside, paint, spans_of, under
 
 AnyRow = TypeVar("AnyRow", Row, Segment)
+EDITED = "Edited "
+"""How the history's name for such an edit begins."""
 EXPORT_STEP = 0.021
 """How far an export may move a time: half a frame of Label Studio's."""
 
@@ -35,20 +38,41 @@ def has_own_columns(table: Path) -> bool:
     return any(title and title.lower() not in COLUMNS for title in grid.rows[0])
 
 
-def strokes_in(sheets: list[Sheet], case: Case, shown: Sequence[Segment], procedure: Procedure | None) -> list[Span]:
-    """The labels that an edited file adds and takes away. `shown` holds every guess that the file has ever had.
+def strokes_in(
+    sheets: list[Sheet],
+    case: Case,
+    shown: Mapping[Segment, int],
+    changes: Sequence[Change],
+    procedure: Procedure | None,
+) -> list[Span]:
+    """The labels that an edited file adds and takes away.
 
-    So a file that lay open while the study moved on neither turns old guesses into labels nor removes newer labels.
+    It may have lain open while the study moved on. `shown` has every row that it ever held, with the line of the
+    history at which it came. So old guesses are no edits, and labels that its editor never saw give way only to edits.
     """
-    rows = [row for sheet in sheets for row in sheet.rows if row.reason in ("", NOT_SURGERY)]
-    own = [Segment(start, end, phase or "") for start, end, phase in spans_of(case.labels)]
-    changed = [row._replace(video=case.name, confidence=None) for row in _unmatched(rows, [*shown, *own])]
-    said = _bound(replace(sheets[0], rows=changed), case, procedure) if changed else []
+    rows, labels = (
+        [row for sheet in sheets for row in sheet.rows if row.reason in ("", NOT_SURGERY)],
+        spans_of(case.labels),
+    )
+    own = [Segment(start, end, phase or "") for start, end, phase in labels]
+    guesses = [row for row in shown if row.confidence is not None]
+    changed = _unmatched(rows, [*guesses, *own])
+    new = _unmatched(changed, shown)
+    said, restated = (_bound(sheets[0], each, case, procedure) for each in (new, [r for r in changed if r not in new]))
+
     covered = paint([], [Span(row.start, row.end, row.phase) for row in rows if row.start < row.end])
     is_table = all(sheet.path.suffix in (".csv", ".xlsx") for sheet in sheets)  # exports hold no excluded time
     deleted = outside(_unmatched(own if is_table else case.labels.segments, rows), covered)
     erased = [Span(row.start, row.end, None) for row in deleted if row.duration > EXPORT_STEP]
-    return [*erased, *_handed_over(said, case.timeline.segments, covered), *said]
+
+    opened = max((shown[row] for row in shown.keys() - _unmatched(list(shown), rows)), default=0)
+    later = (each for each in changes if each.number > opened and not each.what.startswith(EDITED))
+    unseen = [
+        piece for each in later for start, end, _ in each.labels.get(case.id, ()) for piece in under(labels, start, end)
+    ]
+    guessed = paint([], [Span(row.start, row.end, row.phase) for row in guesses])
+    cleared = [span for span in erased if under(guessed, span.start, span.end)]  # even an older file had a row there
+    return [*erased, *restated, *unseen, *cleared, *_handed_over(said, case.timeline.segments, covered), *said]
 
 
 def _unmatched(rows: Sequence[AnyRow], others: Iterable[Row | Segment]) -> list[AnyRow]:
@@ -80,7 +104,11 @@ def _same_confidence(saved: float | None, written: float | None) -> bool:
     return saved is written if saved is None or written is None else abs(saved - written) <= 0.0051
 
 
-def _bound(sheet: Sheet, case: Case, procedure: Procedure | None) -> list[Span]:
+def _bound(sheet: Sheet, rows: list[Row], case: Case, procedure: Procedure | None) -> list[Span]:
+    """The rows as a person's labels of this recording."""
+    if not rows:
+        return []
+    sheet = replace(sheet, rows=[row._replace(video=case.name, confidence=None) for row in rows])
     [bound] = bind([sheet], [case.recording] if case.recording else None, procedure, None).cases
     if bound.errors:
         raise FileError(bound.errors[0])

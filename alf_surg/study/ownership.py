@@ -28,11 +28,15 @@ class Receipts:
             self._folder.mkdir(parents=True, exist_ok=True)
             self._receipt(content, owner).touch()
 
+    def revoke(self, content: bytes, owner: str = "") -> None:
+        """Whoever brings this text back from now on has edited the file."""
+        self._receipt(content, owner).unlink(missing_ok=True)
+
     def write(self, path: Path, text: str, owner: str = "") -> None:
         self.claim(content := text.encode(), owner)
         if (before := content_of(path)) != content:
             write_text(path, text)
-            self._receipt(before, owner).unlink(missing_ok=True)
+            self.revoke(before, owner)
 
     def _receipt(self, content: bytes, owner: str) -> Path:
         return self._folder / hashlib.sha256(owner.encode() + content).hexdigest()[:32]

@@ -36,7 +36,7 @@ def adopt(folder: Path, history: History) -> None:
         id, member = hashlib.sha256(os.fsencode(name)).hexdigest()[:32], Member(name, None)
         files = CaseFiles(folder, id, member)
         result.save(files.result)
-        files.note_shown(list(result.guess))
+        files.note_shown(result.guess, 0)
         files.keep_exports([format for format in EXPORTS if b"stamp" in content_of(files.path(format))])
         found[id] = member.to_dict()
     if found:

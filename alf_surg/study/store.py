@@ -64,7 +64,7 @@ class Store:
             for path in files.editable():
                 if not files.is_ours(path) and content_of(path) != to_csv(case.timeline).encode():
                     case = self._take_in(path, case, files)
-            files.write(case)
+            files.write(case, self.history.lines)
         except AlfSurgError as error:
             return replace(case, problem=str(error))
         self._cases[id] = (self.history.revision(id), files.stamp()), case
@@ -78,9 +78,10 @@ class Store:
                 return case
             raise
         edits.check_videos(sheets, {member.name for member in self.history.members.values()} - {case.name})
-        self.paint(
-            {case.id: edits.strokes_in(sheets, case, files.shown(), self.history.procedure)}, f"Edited {path.name}"
-        )
+        strokes = edits.strokes_in(sheets, case, files.shown(), self.history.of(case.id), self.history.procedure)
+        self.paint({case.id: strokes}, edits.EDITED + path.name)
+        if path == files.path("csv"):
+            self.receipts.revoke(to_csv(case.timeline).encode(), case.id)
         copy = files.set_aside(path)
         if path.suffix == ".csv" and edits.has_own_columns(path):
             warn(f"{path}: keeps its labels, but not the columns that were added to it. They are in {copy}.")
@@ -140,11 +141,13 @@ class Store:
         path = self.folder / "procedure.yaml"
         content = content_of(path)
         if content and not self.receipts.is_ours(content):
-            edited = Procedure.load(path)
+            before, edited = self.history.procedure, Procedure.load(path)
             try:
-                self.change_procedure(edited, {}, f"Edited {path.name}")
+                self.change_procedure(edited, {}, edits.EDITED + path.name)
             except AlfSurgError as error:
                 raise AlfSurgError(f"{path}: {error}") from None
+            if before:
+                self.receipts.revoke(before.to_yaml().encode())
             self.receipts.claim(content)
         procedure = self.history.procedure
         if self._procedure_file != (content, procedure):

@@ -7,7 +7,7 @@ from alf_surg import NOT_SURGERY, Exclusion
 from alf_surg.core.errors import AlfSurgWarning
 from alf_surg.study.spans import spans_of
 from alf_surg.study.study import Study
-from tests.study.made_up import edit, guess, rows
+from tests.study.made_up import edit, guess, recording, rows
 
 SAVED_AS = {
     "as it is": lambda text: text.encode(),
@@ -58,6 +58,24 @@ def test_a_file_that_lay_open_brings_back_no_old_guess_and_removes_no_new_label(
     study.save_result("a", guess(250, 450), "refitted")
     path.write_text(opened.replace("400,600,Close", "400,600,Cut"))
     assert spans_of(study.case("a").labels) == [(200, 201, "Open"), (400, 600, "Cut")]
+
+
+def test_nor_do_its_own_older_labels_cover_newer_ones(study, tmp_path):
+    [unrecognized] = study.add([recording(tmp_path / "c.mp4")])
+    for name in ("a", unrecognized.name):
+        study.mark(name, 0, 100, "Open")
+        opened = (path := study.folder / f"{name}.csv").read_text()
+        study.mark(name, 50, 60, "Cut"), study.mark(name, 200, 210, "Close")
+        path.write_text(f"{opened}{name},500,510,Cut\n")
+        assert [span[::2] for span in spans_of(study.case(name).labels)] == [
+            (0, "Open"), (50, "Cut"), (60, "Open"), (200, "Close"), (500, "Cut")
+        ]  # fmt: skip
+
+
+def test_an_edit_can_be_edited_back(study):
+    for old, new in (("Close,0.9", "Open,"), ("600,Open", "600,Cut"), ("600,Cut", "600,Open")):
+        edit(study.folder / "a.csv", (old, new))
+        assert spans_of(study.case("a").labels) == [(400, 600, new.removeprefix("600").strip(","))]
 
 
 def test_deleting_ones_own_row_takes_the_label_away_and_can_be_undone(study):
