@@ -13,6 +13,7 @@ from alf_surg.report.durations import unbroken
 from alf_surg.study.case import Case
 from alf_surg.study.clips import chapters_of, write_clip
 from alf_surg.study.naming import is_in_place
+from alf_surg.study.ownership import Receipts
 from alf_surg.study.study import Study, open_study
 from alf_surg.video.find import Videos, find_recordings
 from alf_surg.video.fingerprint import file_fingerprint
@@ -68,14 +69,14 @@ def _cut(study: Study, case: Case, out: Path, phase: str | None) -> list[Path]:
     if not stretches or not case.timeline.segments:
         warn(f"{case.name}: has no {phase or 'timeline'}, and so no clip.")
         return []
-    recording, paths = _video(case), []
+    recording, receipts, paths = _video(case), Receipts(study.folder, "clips"), []
     for number, (start, end) in enumerate(stretches, start=1):
         path = out / _file_name(case.name, phase, number)
-        if path.exists() and not study.receipts.is_ours(file_fingerprint(path).encode(), case.id):
+        if path.exists() and not receipts.is_ours(file_fingerprint(path).encode()):
             raise FileError(f"{path}: is not a clip from this study, so it stays. Choose another --out.")
         chapters = chapters_of(case.timeline, end) if phase is None else []
         write_clip(recording, case.timeline, start, min(end, recording.duration), chapters, path)
-        study.receipts.claim(file_fingerprint(path).encode(), case.id)
+        receipts.add(file_fingerprint(path).encode())
         paths.append(path)
     return paths
 

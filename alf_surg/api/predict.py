@@ -71,7 +71,7 @@ def predict(
                 timeline = recognize(
                     model, recording, fixed, online=online, backbone=embedder, dense=dense, progress=progress
                 )
-                outcomes.append(results.write(timeline, recording, model.config.summary).timeline)
+                outcomes.append(results.write(timeline, recording, model, embedder).timeline)
             except FileError as error:
                 results.fail(recording, error)
                 outcomes.append(error)

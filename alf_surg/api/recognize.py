@@ -66,7 +66,7 @@ def recognize(
         fixed = results.claim(recording).labels_for(procedure)
     _, timeline = decode_recording(adapter, embedder(), recording, fixed, online=online, dense=dense, progress=progress)
     if out is not None:
-        results.write(timeline, recording, adapter.config.summary)
+        results.write(timeline, recording, adapter, embedder())
         write_pages(results.study)
     if timeline.unfamiliar:
         warn(f"{recording.name}: {UNFAMILIAR}")

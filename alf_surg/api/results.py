@@ -11,17 +11,20 @@ from alf_surg.core.errors import AlfSurgError, FileError, warn
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import Timeline
+from alf_surg.embedding.embedder import Embedder
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.read import Labels
 from alf_surg.labels.write import check_export
-from alf_surg.report.page import picture_times
-from alf_surg.study.case import Case
+from alf_surg.model.modeling import AlfSurgForPhaseRecognition
+from alf_surg.report.page import Pictures, picture_times, with_evidence
+from alf_surg.study.case import Case, same_phase
 from alf_surg.study.clips import Blackout
 from alf_surg.study.examples import labels_in
 from alf_surg.study.naming import folded
 from alf_surg.study.pages import write_case_page
 from alf_surg.study.spans import Span, spans_of
 from alf_surg.study.study import Study
+from alf_surg.video.crop import crop_margins
 
 IMPORTED = "Imported labels"
 
@@ -90,11 +93,12 @@ class ResultFolder:
         if not (case := self.study.case(recording.name)).problem:
             self.study.fail(case.id, str(error))
 
-    def write(self, timeline: Timeline, recording: Recording, made_by: str) -> Case:
-        case = self.study.save_result(self.claim(recording).id, timeline, made_by, self.formats)
-        times = np.array(picture_times(case.timeline))
-        frames = Blackout(recording, case.timeline).frames_at(times) if self.pictures else None
-        write_case_page(self.study, case, frames, afresh=True)
+    def write(
+        self, timeline: Timeline, recording: Recording, model: AlfSurgForPhaseRecognition, embedder: Embedder
+    ) -> Case:
+        case = self.study.save_result(self.claim(recording).id, timeline, model.config.summary, self.formats)
+        pictures = _pictures(case, recording, model, embedder) if self.pictures else None
+        write_case_page(self.study, case, pictures, afresh=True)
         return case
 
     def _remove_replaced(self, recordings: Sequence[Recording]) -> None:
@@ -130,3 +134,13 @@ class ResultFolder:
         imports = [change for change in self.study.history(case.id) if change.what == IMPORTED and not self.overwrite]
         seen = {span for change in imports if change.undone is None for span in change.labels[case.id]}
         return [span for span in spans_of(labels) if span not in seen]
+
+
+def _pictures(case: Case, recording: Recording, model: AlfSurgForPhaseRecognition, embedder: Embedder) -> Pictures:
+    """A frame of each segment, with where the evidence for its phase lies, if the model can say."""
+    for seconds, picture in Blackout(recording, case.timeline).frames_at(np.array(picture_times(case.timeline))):
+        row = next(row for row in case.timeline if seconds < row.end)
+        phase, evidence = same_phase(row.phase, case.aliases, model.config.get_procedure()), None
+        if phase and model.config.patch_dim and picture.any():
+            evidence = model.evidence(embedder.patch_grid(picture), phase)
+        yield seconds, picture if evidence is None else with_evidence(crop_margins(picture), evidence)

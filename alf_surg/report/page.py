@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from alf_surg.core.timeline import Timeline
@@ -14,7 +15,7 @@ from alf_surg.video.picture import Picture
 
 CASE_MARK = b"<!doctype html>\n<!-- alf-surg case "
 MAX_PICTURES = 60
-PICTURE_SIZE = (320, 180)
+PICTURE_SIZE = (560, 200)
 
 Pictures = Iterable[tuple[float, Picture]]
 
@@ -64,6 +65,15 @@ def picture_times(timeline: Timeline) -> list[float]:
     """The middle of each segment; of the longest, if there are very many."""
     longest = sorted(unbroken(timeline), key=lambda segment: -segment.duration)[:MAX_PICTURES]
     return sorted((segment.start + segment.end) / 2 for segment in longest)
+
+
+def with_evidence(picture: Picture, evidence: NDArray[np.floating]) -> Picture:
+    """The picture beside a copy that stays lit only where its patches speak for the phase."""
+    image = Image.fromarray(picture)
+    image.thumbnail((PICTURE_SIZE[0] // 2, PICTURE_SIZE[1]))
+    light = np.sqrt(evidence.clip(0) / max(evidence.max(), 1e-9)).astype(np.float32)
+    mask = np.asarray(Image.fromarray(light).resize(image.size, Image.Resampling.BILINEAR))[..., None]
+    return np.hstack([np.asarray(image), (np.asarray(image) * (0.15 + 0.85 * mask)).astype(np.uint8)])
 
 
 def as_jpeg(picture: Picture, largest: tuple[int, int]) -> bytes:

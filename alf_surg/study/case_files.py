@@ -16,9 +16,8 @@ from alf_surg.study.spans import spans_of
 
 class CaseFiles:
     def __init__(self, study: Path, id: str, member: Member) -> None:
-        self.id, self.receipts, self._store = id, Receipts(study), study / STORE / "recordings" / id
+        self._study, self._id, self._store = study, id, study / STORE / "recordings" / id
         self._base = f"{study}/{member.name}"
-        self._owners = [id, member.recording.fingerprint] if member.recording else [id]
         self.result = self._store / "result.json"
         self.page, self.workbook = Path(f"{self._base}.html"), Path(f"{self._base}.xlsx")
 
@@ -49,7 +48,7 @@ class CaseFiles:
     def is_ours(self, path: Path) -> bool:
         """A file that is missing or empty holds nobody's work either."""
         content = content_of(path)
-        return not content or any(self.receipts.is_ours(content, owner) for owner in self._owners)
+        return not content or self._receipts(path).is_ours(content)
 
     def shown(self) -> dict[Segment, int]:
         """Every row that these files have ever held, with the line of the history at which it first came."""
@@ -68,7 +67,7 @@ class CaseFiles:
         content, kept = path.read_bytes(), self._store / "edited"
         with atomic_path(copy := kept / f"{len(list(kept.glob('[0-9]*'))) + 1}{path.suffix}") as draft:
             draft.write_bytes(content)
-        self.receipts.claim(content, self.id)
+        self._receipts(path).keep_only(content)
         return copy
 
     def write(self, case: Case, line: int) -> None:
@@ -79,7 +78,7 @@ class CaseFiles:
             path, text = self.path(format), export(case.timeline, format, case.recording)
             if content_of(path) != text.encode():
                 self.note_shown(case.timeline, line)
-            self.receipts.write(path, text, self.id)
+            self._receipts(path).write(path, text)
         return None
 
     def delete(self) -> None:
@@ -87,6 +86,9 @@ class CaseFiles:
         for path in (*map(self.path, self.formats()), self.page):
             if path.is_file() and self.is_ours(path):
                 path.unlink()
+
+    def _receipts(self, path: Path) -> Receipts:
+        return Receipts(self._study, self._id + path.suffix)
 
     def _append(self, name: str, lines: list[str]) -> None:
         """Each line starts a new one, so one that a crash cut short spoils no other."""

@@ -1,15 +1,14 @@
 """Which of a study's recordings a file is, and what the study calls it."""
 
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, count
 from pathlib import Path
 
 from alf_surg.core.recording import Recording
 from alf_surg.study.case import Case
-from alf_surg.study.case_files import CaseFiles
 from alf_surg.study.history import Member
-from alf_surg.study.ownership import content_of
+from alf_surg.study.ownership import written_in_format_1
 from alf_surg.video.parts import parts_fingerprint
 from alf_surg.video.stills import Stills
 
@@ -31,7 +30,7 @@ def identify(
     recordings: Sequence[Recording],
     members: Mapping[str, Member],
     unseen: Sequence[Case],
-    files: Callable[[str], CaseFiles],
+    study: Path,
 ) -> list[str]:
     """Each recording's id: by its content, or else that of an `unseen` result, of no known video, that must be its."""
 
@@ -41,9 +40,7 @@ def identify(
             return False
         if folded(case.name) == folded(recording.name):
             return True
-        return over > -1 and (own := files(case.id)).receipts.is_ours(
-            content_of(own.path("csv")), recording.fingerprint
-        )
+        return over > -1 and written_in_format_1(study, recording.fingerprint, study / f"{case.name}.csv")
 
     ids = {member.recording.fingerprint: id for id, member in members.items() if member.recording}
     free = {case.id: case for case in unseen}

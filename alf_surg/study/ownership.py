@@ -11,35 +11,43 @@ PAGE_MARK = b"<!doctype html>\n<!-- alf-surg "
 
 
 class Receipts:
-    """An empty file for each text in the study that is ours, named by a hash of the text and of whose it is.
+    """For one of a study's files: an empty file named by the hash of what it may hold without having been edited.
 
-    A receipt is made before its text is written, so a run that is killed never leaves a file that seems edited.
+    A receipt is made before its text is written and the old one goes after, so a run that is killed leaves a file
+    that is ours either way. Pages say themselves that they are ours.
     """
 
-    def __init__(self, study: Path) -> None:
-        self._folder = study / STORE / "written-v1"
+    def __init__(self, study: Path, name: str) -> None:
+        self._folder = study / STORE / "written" / name
 
-    def is_ours(self, content: bytes, owner: str = "") -> bool:
-        return content.startswith(PAGE_MARK) or self._receipt(content, owner).exists()
+    def is_ours(self, content: bytes) -> bool:
+        return content.startswith(PAGE_MARK) or self._receipt(content).exists()
 
-    def claim(self, content: bytes, owner: str = "") -> None:
-        """Allow this text to be replaced."""
-        if not self.is_ours(content, owner):
+    def add(self, content: bytes) -> None:
+        if not self.is_ours(content):
             self._folder.mkdir(parents=True, exist_ok=True)
-            self._receipt(content, owner).touch()
+            self._receipt(content).touch()
 
-    def revoke(self, content: bytes, owner: str = "") -> None:
-        """Whoever brings this text back from now on has edited the file."""
-        self._receipt(content, owner).unlink(missing_ok=True)
+    def keep_only(self, content: bytes) -> None:
+        """Whoever brings an earlier text back from now on has edited the file."""
+        self.add(content)
+        for receipt in set(self._folder.glob("*")) - {self._receipt(content)}:
+            receipt.unlink()
 
-    def write(self, path: Path, text: str, owner: str = "") -> None:
-        self.claim(content := text.encode(), owner)
-        if (before := content_of(path)) != content:
+    def write(self, path: Path, text: str) -> None:
+        if content_of(path) != (content := text.encode()):
+            self.add(content)
             write_text(path, text)
-            self.revoke(before, owner)
+        self.keep_only(content)
 
-    def _receipt(self, content: bytes, owner: str) -> Path:
-        return self._folder / hashlib.sha256(owner.encode() + content).hexdigest()[:32]
+    def _receipt(self, content: bytes) -> Path:
+        return self._folder / hashlib.sha256(content).hexdigest()[:32]
+
+
+def written_in_format_1(study: Path, fingerprint: str, table: Path) -> bool:
+    """Whether that format's receipts show a result to be this recording's, and unedited."""
+    receipt = hashlib.sha256(fingerprint.encode() + content_of(table)).hexdigest()[:32]
+    return (study / STORE / "written-v1" / receipt).exists()
 
 
 def content_of(path: Path) -> bytes:

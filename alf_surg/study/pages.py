@@ -21,7 +21,7 @@ from alf_surg.study.comparison import Summary, compare
 from alf_surg.study.groups import Groups, read_groups
 from alf_surg.study.naming import folded, numbered
 from alf_surg.study.outliers import unusual
-from alf_surg.study.ownership import content_of
+from alf_surg.study.ownership import Receipts, content_of
 from alf_surg.study.spans import spans_of
 from alf_surg.study.study import Study
 
@@ -99,7 +99,10 @@ def _write_overview(study: Study, cases: list[Case], unread: dict[str, str], pro
         tables=[paths[name].name for name, text in texts.items() if text],
     )
     for name, text in texts.items():
-        study.receipts.write(paths[name], text) if text else paths[name].unlink(missing_ok=True)
+        if text:
+            Receipts(study.folder, paths[name].name).write(paths[name], text)
+        else:
+            paths[name].unlink(missing_ok=True)
     page = paths.pop("index.html")
     return Report(page, [path for name, path in paths.items() if texts[name]], measures, left_out)
 
@@ -143,4 +146,6 @@ def _free_path(study: Study, name: str, cases: Sequence[Case]) -> Path:
     """That name in the study's folder, or its first numbered namesake that is no recording's and nobody else's."""
     wanted, taken = study.folder / name, {folded(case.name) for case in cases}
     free = (wanted.with_stem(stem) for stem in numbered(wanted.stem) if stem not in taken)
-    return next(path for path in free if not path.exists() or study.receipts.is_ours(content_of(path)))
+    return next(
+        path for path in free if not path.exists() or Receipts(study.folder, path.name).is_ours(content_of(path))
+    )

@@ -115,6 +115,6 @@ def _claim_table(folder: Path) -> None:
     """In format 1, the overview holds a hash of the table of durations as it was written."""
     for page in folder.glob("index*.html"):
         if mark := re.match(rb".*\n<!-- alf-surg overview --><!-- table (\w+)", content_of(page)):
-            for table in map(content_of, folder.glob("durations*.csv")):
-                if hashlib.sha256(table).hexdigest().encode() == mark[1]:
-                    Receipts(folder).claim(table)
+            for table in folder.glob("durations*.csv"):
+                if hashlib.sha256(content_of(table)).hexdigest().encode() == mark[1]:
+                    Receipts(folder, table.name).add(content_of(table))

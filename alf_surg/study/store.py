@@ -31,7 +31,7 @@ class Store:
     """
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.receipts, self.history = folder, Receipts(folder), History(folder / STORE / "history.jsonl")
+        self.folder, self.history = folder, History(folder / STORE / "history.jsonl")
         self._threads, self._processes = threading.RLock(), FileLock(folder / STORE / "lock")
         self._cases: dict[str, tuple[object, Case]] = {}
         self._procedure_file: object = None
@@ -80,8 +80,6 @@ class Store:
         edits.check_videos(sheets, {member.name for member in self.history.members.values()} - {case.name})
         strokes = edits.strokes_in(sheets, case, files.shown(), self.history.of(case.id), self.history.procedure)
         self.paint({case.id: strokes}, edits.EDITED + path.name)
-        if path == files.path("csv"):
-            self.receipts.revoke(to_csv(case.timeline).encode(), case.id)
         copy = files.set_aside(path)
         if path.suffix == ".csv" and edits.has_own_columns(path):
             warn(f"{path}: keeps its labels, but not the columns that were added to it. They are in {copy}.")
@@ -139,20 +137,18 @@ class Store:
     def sync_procedure(self) -> None:
         """Take in `procedure.yaml` if somebody has edited it, and else keep it up to date."""
         path = self.folder / "procedure.yaml"
-        content = content_of(path)
-        if content and not self.receipts.is_ours(content):
-            before, edited = self.history.procedure, Procedure.load(path)
+        content, receipts = content_of(path), Receipts(self.folder, path.name)
+        if content and not receipts.is_ours(content):
+            edited = Procedure.load(path)
             try:
                 self.change_procedure(edited, {}, edits.EDITED + path.name)
             except AlfSurgError as error:
                 raise AlfSurgError(f"{path}: {error}") from None
-            if before:
-                self.receipts.revoke(before.to_yaml().encode())
-            self.receipts.claim(content)
+            receipts.keep_only(content)
         procedure = self.history.procedure
         if self._procedure_file != (content, procedure):
             if procedure is None:
                 path.unlink(missing_ok=True)
             elif not content or Procedure.load(path) != procedure:
-                self.receipts.write(path, procedure.to_yaml())
+                receipts.write(path, procedure.to_yaml())
             self._procedure_file = content_of(path), procedure

@@ -38,8 +38,7 @@ class Study:
         if self.folder.is_file():
             raise AlfSurgError(f"{self.folder}: is a file, but results need a folder.")
         self._store, self._failures = Store(self.folder), Failures(self.store / "failures.json")
-        self._history, self.receipts = self._store.history, self._store.receipts
-        self.locked, self.files = self._store.locked, self._store.files
+        self._history, self.locked, self.files = self._store.history, self._store.locked, self._store.files
         with self.locked():
             released.adopt(self.folder, self._history)
 
@@ -86,7 +85,7 @@ class Study:
             known = {member.recording.fingerprint for member in members.values() if member.recording}
             is_news = any(recording.fingerprint not in known for recording in recordings)
             unseen = self._cases(id for id in self._history.present() if is_news and not members[id].recording)
-            return naming.identify(recordings, members, unseen, self.files)
+            return naming.identify(recordings, members, unseen, self.folder)
 
     def find_again(self, recordings: Sequence[Recording]) -> None:
         """Note the places of those of the recordings that the study has."""

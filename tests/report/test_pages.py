@@ -10,7 +10,7 @@ from alf_surg import Exclusion, Segment, Study, Timeline
 from alf_surg.api.report import report
 from alf_surg.labels.cells import unescape_cell
 from alf_surg.report.html import confidence_curve, outline
-from alf_surg.report.page import picture_times, render_report
+from alf_surg.report.page import picture_times, render_report, with_evidence
 from tests.browser import browser  # noqa: F401
 from tests.study.made_up import recording
 
@@ -94,7 +94,12 @@ def test_names_stay_text(visit, tmp_path):
 def test_frames_appear_when_asked_for(visit, tmp_path):
     pictures = [(time, np.full((480, 854, 3), 200, np.uint8)) for time in picture_times(result())]
     (tmp_path / "op.html").write_text(render_report(result(), pictures=pictures))
-    assert visit(tmp_path / "op.html").locator("img").evaluate_all("all => all.map(i => i.naturalWidth)") == [320] * 3
+    assert visit(tmp_path / "op.html").locator("img").evaluate_all("all => all.map(i => i.naturalWidth)") == [356] * 3
+
+
+def test_a_picture_stays_lit_where_the_evidence_lies():
+    shown = with_evidence(np.full((100, 200, 3), 200, np.uint8), np.array([[-1.0, 0, 0, 0], [0, 0, 0, 2]]))
+    assert shown.shape == (100, 400, 3) and shown[[0, 0, -1, -1], [0, 200, 200, -1], 0].tolist() == [200, 30, 30, 200]
 
 
 def test_medians_leave_out_unfamiliar_recordings_and_absent_phases(visit, tmp_path):

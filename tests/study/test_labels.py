@@ -79,6 +79,9 @@ def test_a_procedure_that_would_strand_labels_is_refused(study):
         study.cases()
     edit(study.folder / "procedure.yaml", ("name: Dissect", "name: Dissect  # mine\n  aliases: [Cut]"))
     assert said(study) == [(100, 200, "Dissect")] and "# mine" in (study.folder / "procedure.yaml").read_text()
+    for old, new in (("ordered: true\n", "ordered: no\n"), ("ordered: no\n", "ordered: true\n")):
+        edit(study.folder / "procedure.yaml", (old, new))
+        assert study.procedure.ordered == ("true" in new)
 
 
 def test_intervals_narrow_as_time_is_checked_and_vanish_when_all_is(study):

@@ -19,7 +19,7 @@ def test_labels_hold_and_a_later_correction_outranks_them(cli, adapter, sample, 
     study = tmp_path / "study"
     run = partial(cli, "predict", adapter, sample.unseen, "--out", study, "--labels", labels, "--unit", "mm:ss")
     assert run("--export", "vtt").status == 0 and rows(study / "operation4.csv")[0] == (0, 50, "Exposure", True)
-    edit(study / "operation4.csv", (",50,", ",41,"))
+    edit(study / "operation4.csv", ("0,50,Exposure,\n", "0,41,Exposure,\noperation4,41,60,Dissection,\n"))
     assert run().status == 0
     assert [row[0] for row in rows(study / "operation4.csv") if row[3]] == [0, 41]
     assert (
