@@ -9,6 +9,7 @@ import numpy as np
 from alf_surg.api.inputs import InMemory, Labelled
 from alf_surg.backbones.backbone import weights_hash
 from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.timeline import Timeline
 from alf_surg.embedding.embedder import Embedder
 from alf_surg.model.exclusion import is_excluded
 from alf_surg.model.fitting import fit_model
@@ -55,7 +56,13 @@ def _beliefs(
 ) -> Iterator[Beliefs]:
     recordings = {recording.name: recording for recording in labelled.recordings}
     for frames, labels in operations:
-        timeline = model.decode(frames, labels)
+        timeline = model.decode(frames, _borne_out(labels, model.decode(frames)))
         if timeline.times is not None and timeline.probabilities is not None:
             surgery = ~is_excluded(timeline.times, timeline.excluded)
             yield Beliefs(recordings[labels.video], timeline.times[surgery], timeline.probabilities[surgery])
+
+
+def _borne_out(labels: Timeline, found: Timeline) -> Timeline:
+    """Without the rows that the fit has overruled. The backbone would learn a wrong row by heart."""
+    rows = (row for row in labels if (found.indices_at(row.times(1), [row.phase]) == 0).any())
+    return replace(labels, segments=tuple(rows))

@@ -111,7 +111,7 @@ def fit(
 
         check_adaptable(start, labelled, embedder())
     operations = labelled.embed(embedder(), times_to_fit(start, labelled, dense), accelerator, progress)
-    options = FitOptions(embedder().embed_texts, seed, steps, accelerator, progress, _name_contradicted)
+    options = FitOptions(embedder().embed_texts, seed, steps, accelerator, progress, cache(_name_contradicted))
     model = frozen = fit_model(start, operations, options)
     if adapt:  # the estimate stays that of the frozen backbone, since the adapted one has seen every recording
         model = adapted(start, model, labelled, operations, embedder(), options, adapt)
