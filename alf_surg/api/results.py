@@ -25,6 +25,7 @@ from alf_surg.study.pages import write_case_page
 from alf_surg.study.spans import Span, spans_of
 from alf_surg.study.study import Study
 from alf_surg.video.crop import crop_margins
+from alf_surg.video.picture import Picture
 
 IMPORTED = "Imported labels"
 
@@ -140,7 +141,14 @@ def _pictures(case: Case, recording: Recording, model: AlfSurgForPhaseRecognitio
     """A frame of each segment, with where the evidence for its phase lies, if the model can say."""
     for seconds, picture in Blackout(recording, case.timeline).frames_at(np.array(picture_times(case.timeline))):
         row = next(row for row in case.timeline if seconds < row.end)
-        phase, evidence = same_phase(row.phase, case.aliases, model.config.get_procedure()), None
-        if phase and model.config.patch_dim and picture.any():
-            evidence = model.evidence(embedder.patch_grid(picture), phase)
-        yield seconds, picture if evidence is None else with_evidence(crop_margins(picture), evidence)
+        phase = same_phase(row.phase, case.aliases, model.config.get_procedure())
+        shown = evidence_picture(model, embedder, picture, phase) if phase else None
+        yield seconds, picture if shown is None else shown
+
+
+def evidence_picture(
+    model: AlfSurgForPhaseRecognition, embedder: Embedder, picture: Picture, phase: str
+) -> Picture | None:
+    """The picture beside a copy that is lit where it speaks for a phase. None if the model cannot say."""
+    evidence = model.evidence(embedder.patch_grid(picture), phase) if model.config.patch_dim and picture.any() else None
+    return None if evidence is None else with_evidence(crop_margins(picture), evidence)
