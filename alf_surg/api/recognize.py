@@ -13,9 +13,9 @@ from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import Timeline, sample_times
 from alf_surg.embedding.embedder import Embedder
 from alf_surg.embedding.embeddings import Embeddings
-from alf_surg.labels.copies import UNFAMILIAR
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.read import Labels
+from alf_surg.labels.stamps import UNFAMILIAR
 from alf_surg.model.decoding import explained
 from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 from alf_surg.model.sampling import refine

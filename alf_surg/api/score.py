@@ -9,10 +9,10 @@ from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.procedure import BUILT_IN, MAX_PHASES, Procedure, name_key
 from alf_surg.core.recording import UNNAMED, Recording
 from alf_surg.core.timeline import Timeline
-from alf_surg.labels.names import match_videos
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.read import Labels, read_labels
 from alf_surg.labels.rows import NoRateError, listed
+from alf_surg.labels.video_names import match_videos
 from alf_surg.metrics.alignment import align
 from alf_surg.metrics.frames import Absent
 from alf_surg.metrics.relaxed import Relaxed, relaxed_scores

@@ -13,10 +13,10 @@ from alf_surg.core.timeline import Timeline, clock
 from alf_surg.corpora.autolaparo import AUTOLAPARO
 from alf_surg.corpora.cholec80 import CHOLEC80
 from alf_surg.corpora.corpus import Corpus
+from alf_surg.corpora.inventory import Frames, Inventory
 from alf_surg.corpora.layout import Layout, Splits
 from alf_surg.corpora.multibypass140 import BERN, STRASBOURG, without_out_of_body
 from alf_surg.corpora.pickles import pickled_splits
-from alf_surg.corpora.survey import Frames, Survey
 from alf_surg.labels.bind import bind
 from alf_surg.labels.rows import Sheet, listed
 from alf_surg.video.parts import video_recording
@@ -58,15 +58,15 @@ def load_corpus(
             f"`media` is one of {', '.join(get_args(Media))}; `phases` is all, paper or a list of names."
         )
     split = _split_name(layout, split)
-    survey = _survey(Path(root), layout)
-    label_survey = survey if labels is None else _survey(Path(labels), layout)
-    official = {**layout.splits[split], **pickled_splits(label_survey.files, layout.centre, split)}
+    inventory = _inventory(Path(root), layout)
+    label_inventory = inventory if labels is None else _inventory(Path(labels), layout)
+    official = {**layout.splits[split], **pickled_splits(label_inventory.files, layout.centre, split)}
 
-    sheets = {name: without_out_of_body(own, out_of_body) for name, own in _sheets(layout, label_survey).items()}
-    recordings = {} if media == "none" else _recordings(layout, survey, sheets, media)
+    sheets = {name: without_out_of_body(own, out_of_body) for name, own in _sheets(layout, label_inventory).items()}
+    recordings = {} if media == "none" else _recordings(layout, inventory, sheets, media)
     procedure = Procedure.load(layout.procedure)
     timelines = _timelines(sheets, recordings, procedure)
-    splits, missing = _present(survey.root, official, timelines)
+    splits, missing = _present(inventory.root, official, timelines)
     split += f" with {missing} operations missing" if missing else ""
     corpus = Corpus(layout.title, split, procedure, splits, timelines, recordings)
     kept = {"all": (), "paper": layout.paper_phases}[phases] if isinstance(phases, str) else tuple(phases)
@@ -86,15 +86,15 @@ def _split_name(layout: Layout, split: str | None) -> str:
     return found
 
 
-def _survey(root: Path, layout: Layout) -> Survey:
+def _inventory(root: Path, layout: Layout) -> Inventory:
     if not root.exists():
         raise AlfSurgError(f"{root}: no such folder. Give the one that holds {layout.title}. {layout.source}")
-    return Survey.of(root)
+    return Inventory.of(root)
 
 
-def _sheets(layout: Layout, survey: Survey) -> dict[str, Sheet]:
-    if not (files := dict(sorted(survey.label_files(layout).items()))):
-        raise survey.lacks(
+def _sheets(layout: Layout, inventory: Inventory) -> dict[str, Sheet]:
+    if not (files := dict(sorted(inventory.label_files(layout).items()))):
+        raise inventory.lacks(
             "label files", layout, f"If they lie elsewhere, give that folder as `labels`. {layout.source}"
         )
     sheets = dict(zip(map(layout.name.format, files), layout.read(list(files.values())), strict=True))
@@ -105,13 +105,15 @@ def _sheets(layout: Layout, survey: Survey) -> dict[str, Sheet]:
     }
 
 
-def _recordings(layout: Layout, survey: Survey, sheets: Mapping[str, Sheet], media: Media) -> dict[str, Recording]:
+def _recordings(
+    layout: Layout, inventory: Inventory, sheets: Mapping[str, Sheet], media: Media
+) -> dict[str, Recording]:
     """The recordings that have labels."""
-    videos = {} if media == "frames" else survey.videos(layout)
-    frames = {} if media == "videos" else survey.frames(layout, skip=videos)
+    videos = {} if media == "frames" else inventory.videos(layout)
+    frames = {} if media == "videos" else inventory.frames(layout, skip=videos)
     if stale := [layout.name.format(number) for number in sorted({*videos, *frames}) if number > layout.operations]:
         warn(
-            f"{survey.root}: {layout.title} ends at {layout.name.format(layout.operations)}, yet here is "
+            f"{inventory.root}: {layout.title} ends at {layout.name.format(layout.operations)}, yet here is "
             f"{listed(stale)}. In so old a download the lower numbers may be other operations too. Download it again."
         )
     recordings = {}
@@ -122,7 +124,9 @@ def _recordings(layout: Layout, survey: Survey, sheets: Mapping[str, Sheet], med
                 video_recording([videos[number]], name) if number in videos else _stills(frames[number], name, length)
             )
     if not recordings:
-        raise survey.lacks("videos or frames", layout, f'To load the labels alone, use media="none". {layout.source}')
+        raise inventory.lacks(
+            "videos or frames", layout, f'To load the labels alone, use media="none". {layout.source}'
+        )
     return recordings
 
 

@@ -10,11 +10,11 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import MOMENT_SECONDS, NOT_SURGERY, Exclusion, Segment, Timeline, clock
-from alf_surg.labels.copies import drop_stale
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.phases import match_phases, why_unknown
 from alf_surg.labels.placing import MAX_OVERRUN, place
 from alf_surg.labels.rows import TO_THE_END, Row, Sheet
+from alf_surg.labels.stamps import drop_stale
 
 TWO_FRAMES = 0.085
 """Seconds: two frames of ordinary video. A mismatch this small passes in silence."""

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.recording import Recording
-from alf_surg.labels.names import Target, match_videos, named_after, numbered_alike, plain_names
 from alf_surg.labels.rows import (
     MINUTES_OR_HOURS,
     TO_THE_END,
@@ -22,6 +21,7 @@ from alf_surg.labels.rows import (
     listed,
     share_out,
 )
+from alf_surg.labels.video_names import Target, match_videos, named_after, numbered_alike, plain_names
 
 MAX_OVERRUN = 0.05
 """How far labels may run past their recording, as a share of it, and still be taken for its labels."""

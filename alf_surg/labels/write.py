@@ -7,8 +7,8 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import Timeline
 from alf_surg.labels.cells import csv_text
-from alf_surg.labels.copies import UNFAMILIAR
 from alf_surg.labels.formats import elan, label_studio, webvtt
+from alf_surg.labels.stamps import UNFAMILIAR
 
 EXPORTS = {"csv": ".csv", "vtt": ".vtt", "elan": ".eaf", "label-studio": ".json"}
 """Each format's name and its files' suffix."""

@@ -11,9 +11,9 @@ from alf_surg.core.procedure import Procedure, name_key
 from alf_surg.core.timeline import NOT_SURGERY, Segment
 from alf_surg.labels.bind import bind
 from alf_surg.labels.formats import read_grids
-from alf_surg.labels.names import plain_names
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.rows import Row, Sheet, listed
+from alf_surg.labels.video_names import plain_names
 from alf_surg.labels.write import COLUMNS
 from alf_surg.study.case import Case
 from alf_surg.study.history import Change

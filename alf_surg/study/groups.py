@@ -10,9 +10,9 @@ from alf_surg.core.recording import Part, Recording
 from alf_surg.labels.cells import unescape_cell
 from alf_surg.labels.formats import read_grids
 from alf_surg.labels.formats.columns import find_columns
-from alf_surg.labels.names import match_videos
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.rows import choose, listed
+from alf_surg.labels.video_names import match_videos
 from alf_surg.study.case import Case
 
 MAX_GROUPS = 24

@@ -12,10 +12,10 @@ from markupsafe import escape
 
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.timeline import NOT_SURGERY, Exclusion, Segment, Timeline
-from alf_surg.labels.copies import UNFAMILIAR
 from alf_surg.labels.formats import read_file
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.rows import Row
+from alf_surg.labels.stamps import UNFAMILIAR
 from alf_surg.labels.write import EXPORTS
 from alf_surg.report.page import CASE_MARK
 from alf_surg.study.case_files import CaseFiles

@@ -9,10 +9,10 @@ from alf_surg.core.errors import AlfSurgError, AlfSurgWarning
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.recording import Part, Recording
 from alf_surg.core.timeline import NOT_SURGERY, Exclusion, Segment, Timeline
-from alf_surg.labels import names
-from alf_surg.labels.names import match_videos
+from alf_surg.labels import video_names
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.read import read_labels
+from alf_surg.labels.video_names import match_videos
 from tests.labels.helpers import recording
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -62,7 +62,9 @@ def test_folders_that_contradict_never_match(cell, path, same):
 
 def test_namesakes_are_compared_with_few_others(monkeypatch):
     compared = []
-    monkeypatch.setattr(names, "_contradict", lambda *pair, real=names._contradict: compared.append(1) or real(*pair))
+    monkeypatch.setattr(
+        video_names, "_contradict", lambda *pair, real=video_names._contradict: compared.append(1) or real(*pair)
+    )
     cases = [f"case{number}/video" for number in range(1000)]
     found = match_videos([f"{case}.mp4" for case in cases], list(map(recording, cases[:500])))
     assert [target.name for target in found.values()] == cases[:500]

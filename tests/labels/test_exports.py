@@ -14,10 +14,10 @@ from alf_surg.core.errors import AlfSurgError, AlfSurgWarning
 from alf_surg.core.procedure import name_key
 from alf_surg.core.timeline import NOT_SURGERY, Exclusion, Segment, Timeline
 from alf_surg.labels.cells import escape_cell, unescape_cell
-from alf_surg.labels.copies import UNFAMILIAR
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.phases import match_phases
 from alf_surg.labels.read import read_labels
+from alf_surg.labels.stamps import UNFAMILIAR
 from alf_surg.labels.write import EXPORTS, export, to_csv
 from tests.labels.helpers import recording
 

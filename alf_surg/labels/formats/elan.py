@@ -15,9 +15,9 @@ from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import Timeline
 from alf_surg.labels.cells import number_cell
-from alf_surg.labels.copies import UNFAMILIAR, digest, milliseconds
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.rows import Row, Sheet, choose
+from alf_surg.labels.stamps import UNFAMILIAR, digest, milliseconds
 
 PHASES, GUESSES, NOTE = "phase", "model's confidence", "model's note"
 """The tiers of an export. The second repeats the first, so a row that no longer matches it has been corrected."""

@@ -10,9 +10,9 @@ from urllib.parse import quote
 from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import Segment, Timeline
-from alf_surg.labels.copies import GRID_RATE, UNFAMILIAR, digest, frame
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.rows import Row, Sheet, choose, label_text
+from alf_surg.labels.stamps import GRID_RATE, UNFAMILIAR, digest, frame
 
 Json = dict[str, Any]
 

@@ -10,8 +10,8 @@ from statistics import median_low
 from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.procedure import name_key
 from alf_surg.labels.formats.columns import Column
-from alf_surg.labels.names import plain_names
 from alf_surg.labels.rows import TO_THE_END, Row, Sheet, by_video, listed
+from alf_surg.labels.video_names import plain_names
 
 PICTURE = re.compile(r"(.*?)[_\-/\\]?(?<!\d)(\d+)\.(?:png|jpe?g)", re.IGNORECASE)
 """A picture's name, as its video and its number."""

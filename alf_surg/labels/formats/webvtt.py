@@ -8,8 +8,8 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.procedure import name_key
 from alf_surg.core.timeline import Timeline
 from alf_surg.labels.cells import number_cell
-from alf_surg.labels.copies import UNFAMILIAR, digest, milliseconds
 from alf_surg.labels.rows import Row, Sheet
+from alf_surg.labels.stamps import UNFAMILIAR, digest, milliseconds
 
 _TIME = r"(?:(\d{1,4}):)?([0-5]\d):([0-5]\d(?:[.,]\d+)?)"
 _CUE = re.compile(rf"(?:(?P<id>.*)\n)??{_TIME} *--> *{_TIME}(?:[ \t].*)?(?:\n(?P<text>(?s:.*)))?")

@@ -24,7 +24,7 @@ class Frames(NamedTuple):
 
 
 @dataclass
-class Survey:
+class Inventory:
     root: Path
     files: list[Path] = field(default_factory=list)
     """Everything but numbered pictures."""
@@ -32,16 +32,16 @@ class Survey:
     """Numbered pictures, each series under what stands before its numbers, or else under its folder's name."""
 
     @classmethod
-    def of(cls, root: Path) -> "Survey":
-        survey = cls(root, [root] if root.is_file() else [])
+    def of(cls, root: Path) -> "Inventory":
+        inventory = cls(root, [root] if root.is_file() else [])
         for folder, names in _walk(root):
             series = numbered_frames(names)
             pictures = {name for files in series.values() for name in files.values()}
-            survey.files += [folder / name for name in sorted(names) if name not in pictures]
+            inventory.files += [folder / name for name in sorted(names) if name not in pictures]
             for prefix, files in series.items():
                 name = prefix.rstrip("_- ") if re.search(r"\d", prefix) else folder.name
-                survey.series.append((name, Frames(folder, files)))
-        return survey
+                inventory.series.append((name, Frames(folder, files)))
+        return inventory
 
     def label_files(self, layout: Layout) -> dict[int, Path]:
         """The files of the kind that covers most operations, by operation."""
