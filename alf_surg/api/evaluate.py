@@ -7,21 +7,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from alf_surg.core.atomic import write_text
-from alf_surg.core.errors import AlfSurgError, warn
+from alf_surg.core.errors import AlfSurgError, require_choice, warn
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.progress import Progress, silent
 from alf_surg.corpora.corpus import Corpus
 from alf_surg.embedding.sharing import join_processes, process_place
-from alf_surg.evaluation.bench import Bench
-from alf_surg.evaluation.figures import FIGURES, Sitting
-from alf_surg.evaluation.grid import RESNET, Budget, Cell, Experiment, Run, cells_of, runs_of
-from alf_surg.evaluation.methods import METHODS
-from alf_surg.evaluation.outcomes import Outcome
-from alf_surg.evaluation.presets import PRESETS
-from alf_surg.evaluation.results import Result, result_of
+from alf_surg.evaluation.benchmark import open_benchmark
+from alf_surg.evaluation.evaluator import Evaluator, Outcome
+from alf_surg.evaluation.experiments import PRESETS, RESNET, Budget, Condition, Experiment, Run, conditions_of, runs_of
+from alf_surg.evaluation.learners import LEARNERS
+from alf_surg.evaluation.markup import Table, tabulate, to_latex, to_markdown, to_records
+from alf_surg.evaluation.plots import PLOTS, PlotInputs
 from alf_surg.evaluation.runner import complete
-from alf_surg.evaluation.studies import open_study
-from alf_surg.evaluation.tables import Table, tabulate, to_latex, to_markdown, to_records
+from alf_surg.evaluation.scoring import ConditionScores, score_condition
 from alf_surg.video.frames import check_fps
 
 OWN_GRID = {"results": Experiment("Results", ("zero-shot", "paper", "workflow"))}
@@ -29,10 +27,10 @@ OWN_GRID = {"results": Experiment("Results", ("zero-shot", "paper", "workflow"))
 Source = str | os.PathLike[str] | Corpus
 
 
-class Report(NamedTuple):
+class Evaluation(NamedTuple):
     """One experiment's results."""
 
-    results: list[Result]
+    results: list[ConditionScores]
     tables: list[Table]
 
 
@@ -54,44 +52,46 @@ def evaluate(
     fps: float | None = None,
     precision: str = "auto",
     progress: Progress = silent,
-) -> dict[str, Report]:
+) -> dict[str, Evaluation]:
     """Run each preset, or else one grid called `results`, and write `<name>.md`, `.tex`, `.json` and its figure.
 
     `methods`, `backbones`, `shots` and `chunks` replace a preset's own. Runs that `out` already holds are not made
     again. Under `accelerate launch` the processes share the work, and each returns all results.
     """
-    _check("method", [*methods, *skip], METHODS)
-    _check("preset", presets, [*PRESETS, "all"])
+    for name in (*methods, *skip):
+        require_choice("method", name, LEARNERS)
+    for name in presets:
+        require_choice("preset", name, [*PRESETS, "all"])
     if any(count is not None and count < 1 for count in (*shots, *chunks, support_sets, folds, encoder_steps)):
         raise AlfSurgError("Shots, chunk lengths, support sets, folds and encoder steps must be at least 1.")
     if fps is not None:
         check_fps(fps)
     sources = [corpora] if isinstance(corpora, str | os.PathLike | Corpus) else corpora
-    studies = [open_study(source, Procedure.load(procedure) if procedure else None, fps) for source in sources]
-    bench = Bench(studies, Budget(support_sets, folds, encoder_steps, str(resnet)), precision, progress)
-    if len(bench.studies) < len(studies):
+    benchmarks = [open_benchmark(source, Procedure.load(procedure) if procedure else None, fps) for source in sources]
+    evaluator = Evaluator(benchmarks, Budget(support_sets, folds, encoder_steps, str(resnet)), precision, progress)
+    if len(evaluator.benchmarks) < len(benchmarks):
         raise AlfSurgError("Two corpora have one name. Evaluate each into a folder of its own.")
 
     changes = {"methods": methods, "backbones": [str(each) for each in backbones], "shots": shots, "chunks": chunks}
     chosen = PRESETS if "all" in presets else {name: PRESETS[name] for name in presets} or OWN_GRID
     experiments = {name: _changed(experiment, changes, skip) for name, experiment in chosen.items()}
-    cells = {name: _cells(experiment, bench) for name, experiment in experiments.items()}
+    conditions = {name: _conditions(experiment, evaluator) for name, experiment in experiments.items()}
     runs = [
-        run for own in cells.values() for cell in own for run in runs_of(cell, bench.studies[cell.study], bench.budget)
+        run
+        for own in conditions.values()
+        for condition in own
+        for run in runs_of(condition, evaluator.benchmarks[condition.benchmark], evaluator.budget)
     ]
     if not runs:
         raise AlfSurgError("Nothing is left to run.")
     _spare_other_files(Path(out), experiments)
     join_processes()
-    outcomes = complete(runs, bench, Path(out))
+    outcomes = complete(runs, evaluator, Path(out))
     return {
-        name: _report(experiments[name], own, outcomes, bench, Path(out, name)) for name, own in cells.items() if own
+        name: _report(experiments[name], own, outcomes, evaluator, Path(out, name))
+        for name, own in conditions.items()
+        if own
     }
-
-
-def _check(kind: str, names: Iterable[str], known: Iterable[str]) -> None:
-    if unknown := [name for name in names if name not in known]:
-        raise AlfSurgError(f"{unknown[0]}: no such {kind}. Choose from {', '.join(known)}.")
 
 
 def _spare_other_files(out: Path, names: Iterable[str]) -> None:
@@ -109,25 +109,33 @@ def _changed(experiment: Experiment, changes: dict[str, Sequence], skip: Sequenc
     return replace(changed, methods=tuple(name for name in changed.methods if name not in skip))
 
 
-def _cells(experiment: Experiment, bench: Bench) -> list[Cell]:
-    cells = [cell for study in bench.studies.values() for cell in cells_of(experiment, study, bench.budget)]
-    mute = [cell for cell in cells if cell.method.needs_text and not bench.embedder(cell.backbone).has_text]
-    for backbone in dict.fromkeys(cell.backbone for cell in mute):
-        names = dict.fromkeys(cell.name for cell in mute if cell.backbone == backbone)
+def _conditions(experiment: Experiment, evaluator: Evaluator) -> list[Condition]:
+    conditions = [
+        condition
+        for benchmark in evaluator.benchmarks.values()
+        for condition in conditions_of(experiment, benchmark, evaluator.budget)
+    ]
+    textless = [
+        condition
+        for condition in conditions
+        if condition.learner.needs_text and not evaluator.embedder(condition.backbone).has_text
+    ]
+    for backbone in dict.fromkeys(condition.backbone for condition in textless):
+        names = dict.fromkeys(condition.name for condition in textless if condition.backbone == backbone)
         warn(f"{backbone}: reads no text, so it is left out of {', '.join(names)}.")
-    return [cell for cell in cells if cell not in mute]
+    return [condition for condition in conditions if condition not in textless]
 
 
 def _report(
-    experiment: Experiment, cells: list[Cell], outcomes: dict[Run, Outcome], bench: Bench, stem: Path
-) -> Report:
-    results = [result_of(cell, bench, outcomes) for cell in cells]
-    tables = tabulate(experiment.title, results)
+    experiment: Experiment, conditions: list[Condition], outcomes: dict[Run, Outcome], evaluator: Evaluator, stem: Path
+) -> Evaluation:
+    results = [score_condition(condition, evaluator, outcomes) for condition in conditions]
+    tables = tabulate(experiment, results)
     if process_place()[0] == 0:
         write_text(stem.with_suffix(".md"), to_markdown(tables))
         write_text(stem.with_suffix(".tex"), to_latex(tables))
         write_text(stem.with_suffix(".json"), to_records(experiment.title, results))
-        for study in dict.fromkeys(cell.study for cell in cells) if experiment.figure else ():
-            own = [result for result in results if result.cell.study == study]
-            FIGURES[experiment.figure](Sitting(own, outcomes, bench, Path(f"{stem}-{study}.png")))
-    return Report(results, tables)
+        for benchmark in dict.fromkeys(condition.benchmark for condition in conditions) if experiment.figure else ():
+            own = [result for result in results if result.condition.benchmark == benchmark]
+            PLOTS[experiment.figure](PlotInputs(own, outcomes, evaluator, Path(f"{stem}-{benchmark}.png")))
+    return Evaluation(results, tables)

@@ -1,7 +1,7 @@
 """A site adapter from a few labelled stretches."""
 
 import os
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,7 +21,7 @@ from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.read import Labels
 from alf_surg.model.configuration import AlfSurgConfig
 from alf_surg.model.estimate import estimate_scores
-from alf_surg.model.fitting import fit_model, new_model
+from alf_surg.model.fitting import completed_config, fit_model, new_model
 from alf_surg.model.methods import METHODS
 from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 from alf_surg.model.sampling import coarse_times
@@ -144,16 +144,6 @@ def embedder_of(config: AlfSurgConfig, backbone: AnyBackbone | None) -> Embedder
     embedder = as_embedder(backbone or (config.pin if "revision" in config.feature_spec else config.pin.id))
     asked = {key: value for key, value in config.feature_spec.items() if key in ("layer", "size", "patches")}
     return embedder.using(replace(config.get_method().feature_spec(embedder), **asked))
-
-
-def completed_config(config: AlfSurgConfig, procedure: Procedure, embedder: Embedder) -> AlfSurgConfig:
-    return config.unfitted(
-        procedure=procedure.to_dict(),
-        feature_spec=asdict(embedder.features),
-        dim=embedder.dim,
-        patch_dim=embedder.backbone.patch_dim if embedder.features.patches else 0,
-        has_text=config.has_text and embedder.has_text,
-    )
 
 
 def _taught_procedure(labelled: Labelled) -> Procedure:

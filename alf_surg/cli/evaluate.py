@@ -45,7 +45,7 @@ def evaluate(
     """Compare methods on labelled operations, or run the ALF-Surg paper's experiments."""
     from alf_surg.api import evaluate as api
     from alf_surg.embedding.sharing import process_place
-    from alf_surg.evaluation.tables import to_markdown
+    from alf_surg.evaluation.markup import to_markdown
 
     with console.progress_bars() as progress:
         reports = api.evaluate(

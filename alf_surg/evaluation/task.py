@@ -1,6 +1,6 @@
 """The one interface: a method is given a task, and returns a predictor."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -12,15 +12,14 @@ from numpy.typing import NDArray
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.progress import Progress
 from alf_surg.core.recording import Recording
-from alf_surg.core.timeline import Timeline, sample_times
+from alf_surg.core.timeline import Segment, Timeline, sample_times
 from alf_surg.corpora.shots import Shot, as_timelines
 from alf_surg.embedding.embedder import Embedder
 from alf_surg.embedding.embeddings import Embeddings
-from alf_surg.paper.shots import plan_chunks
 from alf_surg.stages import Operation
 
 
-class Labels(StrEnum):
+class Supervision(StrEnum):
     """Which labels a method is given. Test labels are never among them."""
 
     NONE = "none"
@@ -29,17 +28,15 @@ class Labels(StrEnum):
     ALL = "all training labels"
 
 
-class Sight(StrEnum):
-    """What a method does with the pictures."""
+class Encoder(StrEnum):
+    """What a method does with the backbone."""
 
     NONE = "never looks"
     FROZEN = "reads cached embeddings"
     TRAINED = "trains the encoder"
 
 
-class Frame(NamedTuple):
-    """A labelled frame."""
-
+class LabeledFrame(NamedTuple):
     video: str
     time: float
     phase: int
@@ -69,14 +66,13 @@ class Task:
     def times(self, recording: Recording) -> NDArray[np.float64]:
         return sample_times(recording.duration, self.fps)
 
-    def frames(self, stretches: Iterable[Shot]) -> list[Frame]:
+    def frames(self, stretches: Sequence[Shot]) -> list[LabeledFrame]:
         """The sampled frames of labelled stretches, phase after phase."""
-        planned = plan_chunks(as_timelines(stretches).values(), self.procedure.names, self.fps, self.chunk_frames)
         return [
-            Frame(shot.video, time, phase)
-            for phase, shots in enumerate(planned)
-            for shot in shots
-            for time in shot.times.tolist()
+            LabeledFrame(shot.video, time, index)
+            for index, phase in enumerate(self.procedure.names)
+            for shot in sorted(shot for shot in stretches if shot.phase == phase)
+            for time in Segment(*shot[1:]).times(self.fps).tolist()
         ]
 
     def operations(self, *, unlabelled: bool) -> list[Operation]:
@@ -94,19 +90,21 @@ Predictor = Callable[[Recording], NDArray[np.int64]]
 
 
 @dataclass(frozen=True)
-class Method:
-    """A row of a table."""
+class Learner:
+    """A row of a table: one way to learn a task."""
 
     title: str
     fit: Callable[..., Predictor]
     """Takes a `Task`, and `settings` as keywords."""
     settings: Mapping[str, Any] = field(default_factory=dict)
-    labels: Labels = Labels.SHOTS
-    sight: Sight = Sight.FROZEN
+    labels: Supervision = Supervision.SHOTS
+    encoder: Encoder = Encoder.FROZEN
     needs_text: bool = False
     future: str = "no"
     """How far past a frame it looks before deciding it."""
+    method: str = ""
+    """The toolkit's method whose features it reads. By default it reads the pooled vectors."""
 
     @property
     def takes_shots(self) -> bool:
-        return self.labels in (Labels.SHOTS, Labels.VALIDATION)
+        return self.labels in (Supervision.SHOTS, Supervision.VALIDATION)

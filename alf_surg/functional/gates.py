@@ -48,9 +48,10 @@ def level_gate(
     confidence: Float[Tensor, "phases atoms"],
     mask: Bool[Tensor, "phases atoms"],
     network: Network,
+    scale: float = 1.0,
 ) -> Float[Tensor, "batch phases"]:
-    """`gate4 = sigmoid(MLP([mean p, entropy of softmax_a s_a, mean conf_a]))`: the atomic level, or the class level."""
-    log_share = matches.masked_fill(~mask, -1e4).log_softmax(-1)
+    """`gate4 = sigmoid(MLP([mean p, entropy of softmax_a(scale s_a), mean conf_a]))`: atomic or class level."""
+    log_share = (scale * matches).masked_fill(~mask, -1e4).log_softmax(-1)
     entropy = -(log_share.exp() * log_share).sum(-1)
     cues = torch.broadcast_tensors(masked_mean(presence, mask), entropy, masked_mean(confidence, mask))
     return network(torch.stack(cues, -1)).squeeze(-1).sigmoid()

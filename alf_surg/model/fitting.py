@@ -2,18 +2,30 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 
 import torch
 
 from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.procedure import Procedure
 from alf_surg.core.timeline import UNLABELLED, Segment
+from alf_surg.embedding.embedder import Embedder
 from alf_surg.embedding.threads import on_one_core
 from alf_surg.model.configuration import AlfSurgConfig
 from alf_surg.model.exclusion import surgery_alone, taught_reasons
 from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 from alf_surg.stages import FitOptions, Operation
+
+
+def completed_config(config: AlfSurgConfig, procedure: Procedure, embedder: Embedder) -> AlfSurgConfig:
+    return config.unfitted(
+        procedure=procedure.to_dict(),
+        feature_spec=asdict(embedder.features),
+        dim=embedder.dim,
+        patch_dim=embedder.backbone.patch_dim if embedder.features.patches else 0,
+        has_text=config.has_text and embedder.has_text,
+    )
 
 
 def new_model(config: AlfSurgConfig, seed: int = 0) -> AlfSurgForPhaseRecognition:

@@ -22,7 +22,13 @@ _HMM_1 = {
     },
 }
 _MODULES_1: dict[str, dict[str, Any]] = {
-    "paper": {"scorer": {"type": "AtomicScorer"}, "decoder": {"type": "Decoder"}},
+    "paper": {
+        "scorer": {
+            "type": "AtomicScorer",
+            "settings": {"rank": None, "entropy_scale": 1, "steps": 150, "rate_factors": {}},
+        },
+        "decoder": {"type": "Decoder"},
+    },
     "workflow": {
         "scorer": {"type": "RidgeScorer", "settings": {"rank": 128}},
         "decoder": {"type": "HMMDecoder", "settings": _HMM_1},

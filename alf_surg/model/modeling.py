@@ -79,7 +79,7 @@ class AlfSurgForPhaseRecognition(AlfSurgPreTrainedModel):
         """The logits that the decoder is given, for chunks of frame embeddings. `shots` make it an episode."""
         if shots is None:
             self.require_fitted()
-        episode = {} if shots is None else {"shots": shots, "shot_mask": shot_mask}
+        episode = {} if shots is None else {"shots": self._features(shots, None), "shot_mask": shot_mask}
         output = self.score_chunks(self._features(frames, patches, sketches), labels, **episode)
         return output if output_details else PhaseRecognitionOutput(loss=output.loss, logits=output.logits)
 

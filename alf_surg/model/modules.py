@@ -17,6 +17,7 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.model.configuration import AlfSurgConfig
 from alf_surg.nn.gating import AtomMatchGate, FixedGate, LevelGate, PrototypeGate, TextFallbackGate
 from alf_surg.paper.scorer import AtomicScorer
+from alf_surg.paper.whitening import Whitening
 from alf_surg.stages import Decoder, Features, Statistics
 from alf_surg.workflow.decoder import HMMDecoder
 from alf_surg.workflow.motion import MotionScorer
@@ -28,7 +29,7 @@ Kind = TypeVar("Kind", bound=type[nn.Module])
 
 _BUILT_IN = (
     *(Features, Decoder, Statistics, Words, RidgeScorer, MotionScorer, HMMDecoder, AtomicScorer),
-    *(FixedGate, TextFallbackGate, PrototypeGate, AtomMatchGate, LevelGate),
+    *(Whitening, FixedGate, TextFallbackGate, PrototypeGate, AtomMatchGate, LevelGate),
 )
 _KINDS: dict[str, type[nn.Module]] = {kind.__name__: kind for kind in _BUILT_IN}
 

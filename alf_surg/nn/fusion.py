@@ -1,6 +1,7 @@
 """The fine-grained multimodal fusion module (ALF-Surg section 2.3)."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -43,6 +44,22 @@ class Projection(nn.Linear):
         nn.init.eye_(self.weight)
 
 
+class LowRankProjection(nn.Module):
+    """A `Projection` that learns a change of low rank, at a fraction of the cost."""
+
+    def __init__(self, dim: int, rank: int) -> None:
+        super().__init__()
+        self.down, self.up = (nn.Parameter(torch.empty(rank, dim)) for _ in range(2))
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        nn.init.normal_(self.down, std=len(self.down) ** -0.5)
+        nn.init.zeros_(self.up)
+
+    def forward(self, vectors: Float[Tensor, "*any dim"]) -> Float[Tensor, "*any dim"]:
+        return vectors + vectors @ self.down.T @ self.up
+
+
 class PresenceHead(nn.Module):
     """How sure it is that an atomic action shows in a chunk. It starts at one half."""
 
@@ -58,6 +75,18 @@ class PresenceHead(nn.Module):
         nn.init.zeros_(self.weight)
         nn.init.zeros_(self.bias)
 
+    @torch.no_grad()
+    def start_from(self, texts: Float[Tensor, "atoms dim"]) -> None:
+        """Give each text a hidden unit that only it switches on, and that then passes `cos(V_a, e_a)`.
+
+        Presence so starts as the paper describes it, low where picture and text do not align.
+        """
+        texts, chance = texts[: len(self.weight)], texts.shape[1] ** -0.5
+        own, alike = slice(len(texts)), (5 * texts @ texts.T - 4).relu().sum(1).clamp(min=1)
+        self.seen.weight[own], self.said.weight[own] = texts / chance, 4 * texts / chance
+        self.seen.bias[own], self.weight[own] = -4 / chance, 0.75 / alike
+        self.bias.fill_(-2)
+
     def forward(
         self, fused: Float[Tensor, "*#batch atoms dim"], texts: Float[Tensor, "*#batch atoms dim"]
     ) -> Float[Tensor, "*batch atoms"]:
@@ -70,10 +99,11 @@ class AtomicFusion(nn.Module):
     Without `attention` every frame counts alike; without `presence` every atom does.
     """
 
-    def __init__(self, dim: int, *, attention: bool = True, presence: bool = True) -> None:
+    def __init__(self, dim: int, *, attention: bool = True, presence: bool = True, rank: int | None = None) -> None:
         super().__init__()
-        self.value = Projection(dim)
-        self.query = Projection(dim) if attention else nn.Identity()
+        projection = partial(LowRankProjection, rank=rank) if rank else Projection
+        self.value = projection(dim)
+        self.query = projection(dim) if attention else nn.Identity()
         self.scale = Scale() if attention else None
         self.presence = PresenceHead(dim) if presence else None
 

@@ -21,16 +21,24 @@ class _LinearGate(nn.Module):
         nn.init.constant_(self.bias, self.start[1])
 
 
-class _ZeroLinear(nn.Linear):
+class _Layer(nn.Linear):
+    def __init__(self, inputs: int, outputs: int, spread: float, start: float) -> None:
+        self.spread, self.start = spread, start
+        super().__init__(inputs, outputs)
+
     def reset_parameters(self) -> None:
-        nn.init.zeros_(self.weight)
-        nn.init.zeros_(self.bias)
+        nn.init.normal_(self.weight, std=self.spread)
+        nn.init.normal_(self.bias, self.start, self.spread / 2)
 
 
 class _NetworkGate(nn.Module):
+    """Its first layer is steep, since the cues vary by tenths. It starts as a constant, with `start` for its logit."""
+
+    start = 0.0
+
     def __init__(self, hidden: int = 16) -> None:
         super().__init__()
-        self.network = nn.Sequential(nn.Linear(3, hidden), nn.ReLU(), _ZeroLinear(hidden, 1))
+        self.network = nn.Sequential(_Layer(3, hidden, 2.0, 0.0), nn.ReLU(), _Layer(hidden, 1, 0.0, self.start))
 
 
 class TextFallbackGate(_LinearGate):
@@ -44,6 +52,8 @@ class TextFallbackGate(_LinearGate):
 
 class PrototypeGate(_NetworkGate):
     """gate2: how much of a class prototype comes from its atoms."""
+
+    start = -2.0
 
     def forward(
         self, presence: Float[Tensor, "phases atoms"], mask: Bool[Tensor, "phases atoms"]
@@ -63,6 +73,10 @@ class AtomMatchGate(_LinearGate):
 class LevelGate(_NetworkGate):
     """gate4: how much of a logit comes from the atomic level."""
 
+    def __init__(self, hidden: int = 16, entropy_scale: float = 20.0) -> None:
+        super().__init__(hidden)
+        self.entropy_scale = entropy_scale
+
     def forward(
         self,
         presence: Float[Tensor, "batch phases atoms"],
@@ -70,7 +84,7 @@ class LevelGate(_NetworkGate):
         confidence: Float[Tensor, "phases atoms"],
         mask: Bool[Tensor, "phases atoms"],
     ) -> Float[Tensor, "batch phases"]:
-        return level_gate(presence, matches, confidence, mask, self.network)
+        return level_gate(presence, matches, confidence, mask, self.network, self.entropy_scale)
 
 
 class FixedGate(nn.Module):

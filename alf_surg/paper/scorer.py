@@ -1,16 +1,17 @@
 """ALF-Surg: the modules of `alf_surg.nn`, wired together as in the paper's Figure 2."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import torch
 from einops import rearrange
 from jaxtyping import Bool, Float, Int
+from pydantic import BaseModel, Field
 from torch import Tensor, nn
 
 from alf_surg.functional.losses import mutual_exclusion_loss, video_text_loss, video_video_loss
 from alf_surg.functional.prototypes import SupportSums, support_sums
 from alf_surg.nn.fusion import AtomicFusion, Fused
-from alf_surg.nn.gating import FixedGate
+from alf_surg.nn.gating import FixedGate, LevelGate
 from alf_surg.nn.matching import MultiLevelMatcher
 from alf_surg.nn.prototypes import PrototypeBuilder, SupportMemory
 from alf_surg.stages import PhaseRecognitionOutput, Scorer
@@ -19,8 +20,27 @@ if TYPE_CHECKING:
     from alf_surg.model.configuration import AlfSurgConfig
 
 GATES = ("gate1", "gate2", "gate3", "gate4")
-TEXT_SCALE = 20.0
-"""The inverse temperature of the video-text loss."""
+
+
+class AtomicSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """What the paper leaves open. An adapter stores its own."""
+
+    rank: Annotated[int, Field(ge=1, le=1024)] | None = 16
+    """Of what training adds to `W_q` and `W_v`. None is the whole matrix."""
+    entropy_scale: float = 20.0
+    """Gate 4 sees the entropy of the matches times this. That of bare cosines is always near its largest."""
+    steps: int = 100
+    learning_rate: float = 1e-4
+    rate_factors: dict[str, float] = {
+        **{"network.2.bias": 1000, "network": 100, "gate": 500},
+        **{"cue_logits": 300, "scale": 100, "presence.weight": 100, "presence.bias": 100},
+    }
+    """By part of a name. The paper's rate suits the wide matrices, but a gate's few weights must move by units."""
+    training_shots: Annotated[int, Field(ge=1)] = 64
+    """At most this many of a phase are trained on. The prototypes take in all."""
+
+
+DEFAULTS = AtomicSettings()
 
 
 class AtomicScorer(Scorer):
@@ -28,9 +48,9 @@ class AtomicScorer(Scorer):
     atom_texts: Float[Tensor, "phases atoms dim"]
     class_texts: Float[Tensor, "phases dim"]
 
-    def __init__(self, config: "AlfSurgConfig") -> None:
+    def __init__(self, config: "AlfSurgConfig", settings: AtomicSettings = DEFAULTS) -> None:
         super().__init__()
-        self.config, self.window = config, config.chunk_frames
+        self.config, self.settings, self.window = config, settings, config.chunk_frames
         self.texts = tuple(phase.actions for phase in config.get_procedure().phases) if config.has_text else ()
         self.atom_counts = list(map(len, self.texts)) or [1] * len(config.phases)
         phases, atoms, dim = len(self.atom_counts), max(self.atom_counts), config.dim
@@ -38,12 +58,11 @@ class AtomicScorer(Scorer):
 
         self.register_buffer("atom_texts", torch.zeros(phases, atoms, dim))
         self.register_buffer("class_texts", torch.zeros(phases, dim))
-        self.fusion = AtomicFusion(
-            dim, attention=config.has_text and config.use_attention, presence=config.has_text and config.use_presence
-        )
+        attention, presence = config.has_text and config.use_attention, config.has_text and config.use_presence
+        self.fusion = AtomicFusion(dim, attention=attention, presence=presence, rank=settings.rank)
         self.support = SupportMemory(phases, atoms, dim)
         self.prototypes = PrototypeBuilder(gate1, gate2)
-        self.matcher = MultiLevelMatcher(gate3, gate4)
+        self.matcher = MultiLevelMatcher(gate3, gate4 or LevelGate(entropy_scale=settings.entropy_scale))
 
     @property
     def fitted(self) -> bool:
@@ -75,6 +94,7 @@ class AtomicScorer(Scorer):
         labels: Int[Tensor, " batch"] | None = None,
         shots: Float[Tensor, "phases shots frames dim"] | None = None,
         shot_mask: Bool[Tensor, "phases shots"] | None = None,
+        text_scale: Tensor | float = 20.0,
     ) -> PhaseRecognitionOutput:
         """Score chunks against an episode's `shots` or, without any, the fitted ones."""
         sums = self.support() if shots is None else self.summarize(shots, shot_mask)
@@ -83,7 +103,7 @@ class AtomicScorer(Scorer):
         query = self.fusion(rearrange(frames.to(texts), "batch frames dim -> batch 1 frames dim"), texts)
         matched = self.matcher(query, prototypes, texts, mask)
         return PhaseRecognitionOutput(
-            loss=None if labels is None else self._loss(query, matched.logits, labels),
+            loss=None if labels is None else self._loss(query, matched.logits, labels, text_scale),
             logits=matched.logits,
             chunks=query.chunks[:, 0],
             prototypes=prototypes.classes,
@@ -93,11 +113,11 @@ class AtomicScorer(Scorer):
             gates=dict(zip(GATES, (prototypes.gate1, prototypes.gate2, matched.gate3, matched.gate4), strict=True)),
         )
 
-    def _loss(self, query: Fused, logits: Tensor, labels: Tensor) -> Tensor:
+    def _loss(self, query: Fused, logits: Tensor, labels: Tensor, text_scale: Tensor | float) -> Tensor:
         loss = self.config.video_video_weight * video_video_loss(logits, labels)
         if not self.config.has_text:
             return loss
-        video_text = video_text_loss(query.chunks[:, 0], self.class_texts, labels, TEXT_SCALE)
+        video_text = video_text_loss(query.chunks[:, 0], self.class_texts, labels, text_scale)
         own_attention = query.attention[torch.arange(len(labels), device=labels.device), labels]
         exclusion = mutual_exclusion_loss(own_attention, self.atom_mask[labels])
         return loss + self.config.video_text_weight * video_text + self.config.exclusion_weight * exclusion

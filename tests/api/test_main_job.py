@@ -52,7 +52,7 @@ def test_the_seed_decides_the_adapter_and_leaves_the_callers_randomness(quick_fi
     before = torch.get_rng_state()
     first, again, other = (quick_fit(sample.labels, method="paper", seed=seed) for seed in (0, 0, 1))
     torch.testing.assert_close(first.state_dict(), again.state_dict(), atol=0, rtol=0)
-    assert not torch.equal(first.scorer.fusion.value.weight, other.scorer.fusion.value.weight)
+    assert not torch.equal(first.scorer.fusion.value.up, other.scorer.fusion.value.up)
     assert torch.equal(before, torch.get_rng_state())
     assert score(timeline := recognize(first, sample.unseen), sample.truth).f1 > 85
     assert all(segment.atoms for segment in timeline)

@@ -43,9 +43,7 @@ def test_two_processes_fit_one_adapter(sample, tiny_backbone, tmp_path):
     options = {"procedure": sample.procedure, "backbone": tiny_backbone, "method": "paper", "estimate": False}
     untrained, alone = (fit(sample.videos, sample.labels, steps=steps, **options) for steps in (0, None))
     shared = AlfSurgForPhaseRecognition.from_pretrained(tmp_path)
-    moved, moved_alone = (
-        one.scorer.fusion.value.weight - untrained.scorer.fusion.value.weight for one in (shared, alone)
-    )
+    moved, moved_alone = (one.scorer.fusion.value.up - untrained.scorer.fusion.value.up for one in (shared, alone))
     assert 0.3 < torch.cosine_similarity(moved.flatten(), moved_alone.flatten(), 0) < 0.9999  # other episodes, one aim
     assert score(recognize(shared, sample.unseen), sample.truth).f1 > 85
 

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,17 +16,29 @@ import torch
 from sklearn.metrics import f1_score
 
 from alf_surg.api.evaluate import evaluate
-from alf_surg.evaluation import cores
-from alf_surg.evaluation.bench import Bench
-from alf_surg.evaluation.outcomes import load_outcome
-from alf_surg.evaluation.studies import open_study
-from alf_surg.evaluation.tables import Table, to_latex, to_markdown
+from alf_surg.evaluation import runner
+from alf_surg.evaluation.benchmark import open_benchmark
+from alf_surg.evaluation.evaluator import Evaluator
+from alf_surg.evaluation.experiments import Experiment
+from alf_surg.evaluation.markup import Table, tabulate, to_latex, to_markdown
+from alf_surg.evaluation.runner import load_outcome
 from alf_surg.labels.read import read_labels
 
 
 @pytest.fixture
 def words(operations, tiny_backbone):
-    grid = "--method", "zero-shot", "--method", "tip-adapter", "--method", "setting1", "--shots", 1, "--support-sets", 2
+    grid = (
+        "--method",
+        "zero-shot",
+        "--method",
+        "tip-adapter",
+        "--method",
+        "untrained",
+        "--shots",
+        1,
+        "--support-sets",
+        2,
+    )
     return ["evaluate", operations, "--backbone", tiny_backbone, *grid]
 
 
@@ -56,6 +69,18 @@ def test_scores_are_means_over_videos_and_then_over_support_sets(quick, operatio
     assert result.f1.std > 0
 
 
+def test_a_contrast_is_the_paired_difference_with_students_interval(operations, tiny_backbone, tmp_path):
+    def scores(name, f1):
+        return replace(result, condition=result.condition._replace(name=name), f1_by_set=f1)
+
+    grid = {"methods": ["untrained"], "backbones": [tiny_backbone], "shots": [1], "support_sets": 2, "folds": 1}
+    (result,) = evaluate(operations, tmp_path, **grid)["results"].results
+    assert np.mean(result.f1_by_set) == result.f1.mean
+    experiment = Experiment("", (), shots=(1,), contrasts=(("gate1", "paper"), ("gate2", "paper")))
+    _, table = tabulate(experiment, [scores("paper", [10, 50, 90]), scores("gate1", [11, 52, 93])])
+    assert [(row[0], row[-1]) for row in table.rows] == [("gate1", "+2.0 (-0.5 to +4.5)")]  # 4.303 / sqrt(3) each way
+
+
 def test_a_result_records_what_it_was_measured_with(quick, tmp_path):
     quick(chunks=[4])
     (result,) = json.loads((tmp_path / "out/results.json").read_text())["results"]
@@ -73,16 +98,16 @@ def test_a_result_records_what_it_was_measured_with(quick, tmp_path):
 
 
 def test_only_missing_damaged_or_changed_runs_are_made_again(quick, copy, tmp_path, monkeypatch):
-    made, carry_out = [], Bench.carry_out
+    made, fit_and_predict = [], Evaluator.fit_and_predict
 
-    def interrupted_once(bench, run):
+    def interrupted_once(evaluator, run):
         made.append(run)
         if len(made) == 3:
             raise KeyboardInterrupt
-        return carry_out(bench, run)
+        return fit_and_predict(evaluator, run)
 
-    monkeypatch.setattr(cores, "_workers", lambda: 0)
-    monkeypatch.setattr(Bench, "carry_out", interrupted_once)
+    monkeypatch.setattr(runner, "_workers", lambda: 0)
+    monkeypatch.setattr(Evaluator, "fit_and_predict", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         quick(copy)
     (first,) = quick(copy)
@@ -102,16 +127,16 @@ def test_only_missing_damaged_or_changed_runs_are_made_again(quick, copy, tmp_pa
 @pytest.mark.skipif(sys.platform != "linux" or torch.accelerator.is_available(), reason="no workers are forked here")
 def test_workers_give_the_results_of_one_process_even_with_an_empty_cache(quick, tmp_path, monkeypatch):
     def runs(workers):
-        monkeypatch.setattr(cores, "_workers", lambda: workers)
+        monkeypatch.setattr(runner, "_workers", lambda: workers)
         shutil.rmtree(tmp_path / "out", ignore_errors=True)
         return quick(methods=["tip-adapter-f"], folds=1)[0].record["runs"]
 
-    def in_an_empty_cache(bench, run):
+    def in_an_empty_cache(evaluator, run):
         monkeypatch.setattr("alf_surg.embedding.cache.Entry.read", lambda _: iter(()))
-        return carry_out(bench, run)._replace(cpu_seconds=os.getpid())
+        return fit_and_predict(evaluator, run)._replace(cpu_seconds=os.getpid())
 
-    alone, carry_out = runs(0), Bench.carry_out
-    monkeypatch.setattr(Bench, "carry_out", in_an_empty_cache)
+    alone, fit_and_predict = runs(0), Evaluator.fit_and_predict
+    monkeypatch.setattr(Evaluator, "fit_and_predict", in_an_empty_cache)
     shared = runs(2)
     assert [run["videos"] for run in shared] == [run["videos"] for run in alone]
     assert len({run["cpu_seconds"] for run in shared} - {os.getpid()}) == 2
@@ -120,7 +145,7 @@ def test_workers_give_the_results_of_one_process_even_with_an_empty_cache(quick,
 def test_a_pools_process_may_have_no_children_and_starts_no_workers(monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 4)
     monkeypatch.setitem(multiprocessing.current_process()._config, "daemon", True)
-    assert cores._workers() == 0
+    assert runner._workers() == 0
 
 
 def test_two_processes_give_the_results_of_one(cli, words, tmp_path):
@@ -149,7 +174,7 @@ def test_without_a_shots_file_shots_are_drawn(quick, copy):
 
 def test_chunks_longer_than_the_fixed_shots_are_left_out(quick):
     with pytest.warns(UserWarning, match="too short for chunks of 16"):
-        assert [result.cell.chunk_frames for result in quick(chunks=[8, 16])] == [8]
+        assert [result.condition.chunk_frames for result in quick(chunks=[8, 16])] == [8]
 
 
 @pytest.mark.parametrize(
@@ -199,6 +224,6 @@ def test_names_stay_text_in_tables():
 
 
 def test_the_benchmark_data_is_four_folds_at_a_frame_in_four_seconds(real_data):
-    study = open_study(real_data / "operations")
-    assert (len(study.folds), study.fps, study.folds[0].procedure.name) == (4, 0.25, "cholecystectomy")
-    assert len(study.support(study.folds[0], 8, 8, 2)) == 56
+    benchmark = open_benchmark(real_data / "operations")
+    assert (len(benchmark.folds), benchmark.fps, benchmark.folds[0].procedure.name) == (4, 0.25, "cholecystectomy")
+    assert len(benchmark.support(benchmark.folds[0], 8, 8, 2)) == 56

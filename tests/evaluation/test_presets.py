@@ -1,4 +1,4 @@
-"""Every preset, on a synthetic corpus in each of the paper's three layouts."""
+"""The presets, on synthetic corpora in the paper's layouts, where a frame's colour tells its phase."""
 
 import json
 from dataclasses import replace
@@ -6,42 +6,56 @@ from dataclasses import replace
 import pytest
 from PIL import Image
 
-from alf_surg.evaluation import adapters
 from alf_surg.evaluation.baselines import proto_clip, two_stage
-from alf_surg.evaluation.presets import PRESETS
+from alf_surg.evaluation.experiments import PRESETS
+from alf_surg.paper import method
+from alf_surg.training.loop import train
 from tests.corpora.synthetic import write_corpus
 
-TITLES = {"cholec80": "Cholec80", "bernbypass70": "BernBypass70", "strasbypass70": "StrasBypass70"}
+BARELY_LEARNT = ("commonest", "zero-shot", "resnet50", "2sfs")
+"""The backbone's weights are random, and an encoder gets one step."""
 
 
 @pytest.fixture
-def short_recipes(monkeypatch):
-    monkeypatch.setattr(adapters, "RECIPE", replace(adapters.RECIPE, steps=3))
+def evaluated(cli, tmp_path, tiny_backbone, monkeypatch):
+    def briefly(model, batches, recipe, **options):
+        train(model, batches, replace(recipe, steps=min(recipe.steps, 3)), **options)
+
+    monkeypatch.setattr(method, "train", briefly)
     monkeypatch.setattr(proto_clip, "EPISODES", proto_clip.CHECK_EVERY)
     monkeypatch.setattr(two_stage, "STEPS_AN_EXAMPLE", 5)
 
+    def run(corpus, media, *words):
+        write_corpus(corpus, tmp_path / "corpus", validation=1, media=media, seconds=16)
+        tiny = "--backbone", tiny_backbone, "--resnet", tiny_backbone
+        short = "--shots", 2, "--support-sets", 1, "--encoder-steps", 1
+        done = cli("evaluate", f"{corpus}={tmp_path / 'corpus'}", "--out", tmp_path, *tiny, *short, *words)
+        assert done.status == 0, done.err
+        return done.out
+
+    return run
+
+
+def test_every_preset_makes_its_tables_and_figure(evaluated, tmp_path):
+    printed = evaluated("cholec80", "videos", "--preset", "all")
+    for name, preset in PRESETS.items():
+        results = json.loads((tmp_path / f"{name}.json").read_text())["results"]
+        assert tuple(dict.fromkeys(result["name"] for result in results)) == preset.methods
+        assert {result["name"] for result in results if result["f1"]["mean"] < 60} <= set(BARELY_LEARNT)
+        assert (tmp_path / f"{name}.md").read_text() in printed
+        assert (tmp_path / f"{name}.tex").read_text().count(r" \\") == len(results) + 1
+        if preset.figure:
+            assert len(Image.open(tmp_path / f"{name}-Cholec80.png").getcolors(2**24)) > 100
+    assert "at most 1 encoder steps" in (tmp_path / "table1.md").read_text()
+    table3 = json.loads((tmp_path / "table3.json").read_text())["results"]
+    assert [result["chunk_frames"] for result in table3] == [4, 8, 16]
+
 
 @pytest.mark.parametrize(
-    ("corpus", "media", "phases"),
-    [("cholec80", "videos", 7), ("bernbypass70", "frames", 8), ("strasbypass70", "videos", 10)],
+    ("corpus", "media", "phases"), [("bernbypass70", "frames", 8), ("strasbypass70", "videos", 10)]
 )
-def test_every_preset_runs_to_the_end(cli, tmp_path, tiny_backbone, short_recipes, corpus, media, phases):
-    write_corpus(corpus, tmp_path / "corpus", validation=1, media=media)
-    out, tiny = tmp_path / "out", ("--backbone", tiny_backbone, "--resnet", tiny_backbone)
-    short = "--shots", 2, "--support-sets", 1, "--encoder-steps", 1
-    done = cli("evaluate", f"{corpus}={tmp_path / 'corpus'}", "--preset", "all", "--out", out, *tiny, *short)
-    assert done.status == 0, done.err
-
-    for name, preset in PRESETS.items():
-        results = json.loads((out / f"{name}.json").read_text())["results"]
-        assert tuple(dict.fromkeys(result["name"] for result in results)) == preset.methods
-        assert all(0 <= result["f1"]["mean"] <= 100 for result in results)
-        # A backbone with random weights can get every frame wrong zero-shot; whatever has learnt cannot.
-        assert all(result["f1"]["mean"] > 0 for result in results if result["name"] != "zero-shot")
-        assert all(len(result["prompts"]["phases"]) == phases for result in results)
-        assert (out / f"{name}.md").read_text() in done.out
-        assert (out / f"{name}.tex").read_text().count(r" \\") == len(results) + 1
-        if preset.figure:
-            assert len(Image.open(out / f"{name}-{TITLES[corpus]}.png").getcolors(2**24)) > 100
-    assert "at most 1 encoder steps" in (out / "table1.md").read_text()
-    assert [each["chunk_frames"] for each in json.loads((out / "table3.json").read_text())["results"]] == [4, 8, 16]
+def test_a_bypass_corpus_is_scored_on_the_papers_phases(evaluated, tmp_path, corpus, media, phases):
+    evaluated(corpus, media, "--method", "commonest", "--method", "linear-probe")
+    commonest, probe = json.loads((tmp_path / "results.json").read_text())["results"]
+    assert len(probe["prompts"]["phases"]) == phases
+    assert commonest["accuracy"]["mean"] == pytest.approx(100 / phases, abs=1) and probe["f1"]["mean"] > 80

@@ -2,28 +2,36 @@
 
 from itertools import permutations
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from scipy.linalg import fractional_matrix_power
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from alf_surg import AlfSurgConfig, AlfSurgForPhaseRecognition
 from alf_surg.functional import atomic_attention, mutual_exclusion_loss, unit
+from alf_surg.nn import PresenceHead
 
 
 def cos(left, right):
     return F.cosine_similarity(left, right, dim=0)
 
 
+def matrix(layer):
+    return torch.eye(12) + layer.up.T @ layer.down
+
+
 def fuse(model, frames, text):
     fusion, head = model.scorer.fusion, model.scorer.fusion.presence
-    weights = torch.softmax(fusion.scale() * frames @ (fusion.query.weight @ text), 0)
-    fused = unit(weights @ frames @ fusion.value.weight.T)
+    weights = torch.softmax(fusion.scale() * frames @ (matrix(fusion.query) @ text), 0)
+    fused = unit(weights @ frames @ matrix(fusion.value).T)
     hidden = torch.cat([head.seen.weight, head.said.weight], 1) @ torch.cat([fused, text]) + head.seen.bias
     return weights, fused, torch.sigmoid(hidden.relu() @ head.weight + head.bias)
 
 
 def pool(model, frames):
-    return unit((frames @ model.scorer.fusion.value.weight.T).mean(0))
+    return unit((frames @ matrix(model.scorer.fusion.value).T).mean(0))
 
 
 def logit(model, query, shots, texts):
@@ -44,7 +52,7 @@ def logit(model, query, shots, texts):
     gate2 = builder.gate2.network(torch.stack([p.mean(), (p > 0.5).float().mean(), p.var(correction=0)])).sigmoid()
     chunks = unit(torch.stack([pool(model, shot) for shot in shots]).mean(0))
     whole = unit(gate2 * unit(prototypes.mean(0)) + (1 - gate2) * chunks)
-    entropy = torch.distributions.Categorical(logits=s).entropy()
+    entropy = torch.distributions.Categorical(logits=20 * s).entropy()
     gate4 = matcher.gate4.network(torch.stack([present.mean(), entropy, confidence.mean()])).sigmoid()
     return matcher.scale() * (gate4 * (present @ s) / present.sum() + (1 - gate4) * cos(pool(model, query), whole))
 
@@ -83,11 +91,30 @@ def test_exclusion_is_zero_for_apart_and_one_for_alike():
 
 def test_training_starts_from_the_backbones_own_space():
     model = AlfSurgForPhaseRecognition(AlfSurgConfig(dim=6, method="paper"))
-    assert torch.equal(model.scorer.fusion.value.weight, torch.eye(6)) and torch.equal(
-        model.scorer.fusion.query.weight, torch.eye(6)
-    )
+    for layer in (model.features, model.scorer.fusion.value, model.scorer.fusion.query):
+        assert torch.equal(layer(torch.eye(6)), torch.eye(6))
     assert not model.matcher.gate4.network[-1].weight.any()
     assert model.matcher.scale().item() == pytest.approx(20)
+
+
+def test_whitening_is_the_inverse_root_of_the_shrunk_covariance_within_phases(build, shots):
+    whitening, (frames, mask), query = build().features, shots, unit(torch.randn(5, 12))
+    whitening.learn(frames, mask)
+    own = [frames[phase][mask[phase]].flatten(0, 1).numpy() for phase in range(3)]
+    labels = np.repeat(range(3), list(map(len, own)))
+    covariance = LinearDiscriminantAnalysis(store_covariance=True).fit(np.concatenate(own), labels).covariance_
+    root = fractional_matrix_power(covariance + 2 * covariance.diagonal().mean() * np.eye(12), -0.5)
+    expected = (query.numpy() - np.mean([one.mean(0) for one in own], 0)) @ root
+    torch.testing.assert_close(whitening(query), unit(torch.tensor(expected).float()))
+
+
+def test_presence_starts_as_the_likeness_to_the_atoms_own_text():
+    torch.manual_seed(0)
+    head, texts, fused = PresenceHead(64), unit(torch.randn(3, 64))[[0, 1, 2, 2]], unit(torch.randn(4, 64))
+    head.start_from(texts)
+    fused = unit(fused + texts * torch.tensor([[-1], [0.5], [1], [2]]))
+    expected = torch.sigmoid(6 * (fused * texts).sum(-1).relu() - 2)
+    torch.testing.assert_close(head(fused, texts), expected)
 
 
 def test_an_episode_reaches_every_parameter(build, shots):

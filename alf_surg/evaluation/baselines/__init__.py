@@ -1,1 +1,1 @@
-"""The methods that the paper compares itself with, one a file, each after its authors' recipe."""
+"""The methods that the paper compares itself with, each after its authors' recipe."""

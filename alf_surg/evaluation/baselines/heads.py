@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, one_hot
 
 from alf_surg.core.timeline import on_screen
-from alf_surg.evaluation.task import Frame, Predictor, Task
+from alf_surg.evaluation.task import LabeledFrame, Predictor, Task
 
 CLIP_SCALE = 100.0
 
@@ -76,7 +76,7 @@ def descend(
         yield
 
 
-def _embedded(frames: list[Frame], task: Task) -> Examples:
+def _embedded(frames: list[LabeledFrame], task: Task) -> Examples:
     videos = {name: task.embed(task.recordings[name]) for name in {frame.video for frame in frames}}
     rows = [videos[name].vectors[on_screen(videos[name].times, np.array(time))] for name, time, _ in frames]
     return Examples(torch.stack(rows), torch.tensor([frame.phase for frame in frames]))

@@ -13,7 +13,7 @@ from torch.nn.functional import affine_grid, grid_sample
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.recording import Recording
 from alf_surg.embedding.fast.processor import has_bf16
-from alf_surg.evaluation.task import Frame, Task
+from alf_surg.evaluation.task import LabeledFrame, Task
 from alf_surg.training.loop import Batch
 from alf_surg.video.frames import frames_at
 
@@ -25,7 +25,7 @@ SMALLEST_CROP = 0.7
 class Pictures:
     """Labelled frames as the encoder sees them. A corpus has too many for memory, so they wait in a nameless file."""
 
-    def __init__(self, frames: Sequence[Frame], task: Task) -> None:
+    def __init__(self, frames: Sequence[LabeledFrame], task: Task) -> None:
         frames, self.preprocessing = sorted(frames), task.open_embedder().backbone.preprocessing
         self.labels = torch.tensor([frame.phase for frame in frames])
         try:

@@ -1,8 +1,9 @@
 """What is evaluated on: a corpus's official split or a folder left one operation out, and the shots of each."""
 
+import csv
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,17 +12,20 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.procedure import BUILT_IN, Procedure
 from alf_surg.corpora.corpus import Corpus
 from alf_surg.corpora.load import LAYOUTS, load_corpus
-from alf_surg.corpora.shots import Shot, draw_shots
+from alf_surg.corpora.shots import Shot, draw_shots, is_labelled
 from alf_surg.corpora.site import load_site
-from alf_surg.evaluation.fixed_shots import FixedShots, read_fixed_shots
 
 PAPER_FRAMES = 8
 OTHER_SEEDS = 10_000
 """Added to a seed to draw validation shots that are not another run's support set."""
+COLUMNS = "left_out,shots,seed,video,start,end,phase"
+
+FixedShots = dict[tuple[int, int], list[Shot]]
+"""Support sets by their number of shots and their seed."""
 
 
 @dataclass(frozen=True)
-class Study:
+class Benchmark:
     """Every method meets the same folds and the same shots."""
 
     title: str
@@ -54,12 +58,12 @@ class Study:
         return shot._replace(start=start, end=min(shot.end, start + frames / self.fps))
 
 
-def open_study(
+def open_benchmark(
     source: str | os.PathLike[str] | Corpus, procedure: Procedure | None = None, fps: float | None = None
-) -> Study:
+) -> Benchmark:
     """From `NAME=FOLDER[,labels=FOLDER][,split=NAME][,phases=all]`, a folder of your own, or a loaded corpus."""
     if isinstance(source, Corpus):
-        return Study(source.name, _folds(source), fps or 1.0)
+        return Benchmark(source.name, _folds(source), fps or 1.0)
     if Path(source).is_dir():
         return _folder(Path(source), procedure, fps)
     named, *options = re.split(r",(?=(?:labels|split|phases)=)", str(source))
@@ -69,10 +73,10 @@ def open_study(
     chosen: dict[str, Any] = {"phases": "paper", **dict(option.split("=", 1) for option in options)}
     if "labels" in chosen:
         chosen["labels"] = Path(chosen["labels"]).expanduser()
-    return open_study(load_corpus(name, Path(root).expanduser(), **chosen), fps=fps)
+    return open_benchmark(load_corpus(name, Path(root).expanduser(), **chosen), fps=fps)
 
 
-def _folder(folder: Path, procedure: Procedure | None, fps: float | None) -> Study:
+def _folder(folder: Path, procedure: Procedure | None, fps: float | None) -> Benchmark:
     labels = folder / "labels.csv"
     if not labels.is_file():
         raise AlfSurgError(
@@ -85,9 +89,9 @@ def _folder(folder: Path, procedure: Procedure | None, fps: float | None) -> Stu
         raise AlfSurgError(f"{labels}: rows with a confidence may be a model's guesses. Check them, then clear it.")
     folds = _folds(replace(site, name=folder.resolve().name))
     if not (folder / "shots.csv").is_file():
-        return Study(folds[0].name, folds, fps or 1.0)
-    fixed = read_fixed_shots(folder / "shots.csv", folds)
-    return Study(folds[0].name, folds, fps or PAPER_FRAMES / _longest(fixed), fixed)
+        return Benchmark(folds[0].name, folds, fps or 1.0)
+    fixed = _read_shots(folder / "shots.csv", folds)
+    return Benchmark(folds[0].name, folds, fps or PAPER_FRAMES / _longest(fixed), fixed)
 
 
 def _built_in_with(names: tuple[str, ...]) -> Procedure | None:
@@ -107,3 +111,30 @@ def _folds(corpus: Corpus) -> tuple[Corpus, ...]:
 
 def _longest(fixed: Mapping[str, FixedShots]) -> float:
     return max(shot.end - shot.start for sets in fixed.values() for shots in sets.values() for shot in shots)
+
+
+def _read_shots(path: Path, folds: Sequence[Corpus]) -> dict[str, FixedShots]:
+    """The sets of each fold, by its `split`. Rows that leave out no fold's test operation are passed over."""
+    by_test = {name: fold for fold in folds for name in fold.splits["test"] if len(fold.splits["test"]) == 1}
+    sets: dict[str, FixedShots] = {}
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        for line, row in enumerate(csv.DictReader(file, restval=""), start=2):
+            try:
+                left_out, key = row["left_out"], (int(row["shots"]), int(row["seed"]))
+                shot = Shot(row["video"], float(row["start"]), float(row["end"]), row["phase"])
+            except (KeyError, ValueError):
+                raise AlfSurgError(f"{path}, line {line}: is not a row of {COLUMNS}.") from None
+            if fold := by_test.get(left_out):
+                sets.setdefault(fold.split, {}).setdefault(key, []).append(_checked(shot, fold, f"{path}, line {line}"))
+    if not sets:
+        raise AlfSurgError(f"{path}: no row's left_out is one of the labelled videos.")
+    return sets
+
+
+def _checked(shot: Shot, fold: Corpus, where: str) -> Shot:
+    if shot.video not in fold.splits["train"]:
+        raise AlfSurgError(f"{where}: {shot.video} is not among the training operations {fold.split}.")
+    shot = shot._replace(phase=fold.procedure.find(shot.phase) or shot.phase)
+    if not is_labelled(shot, fold):
+        raise AlfSurgError(f"{where}: labels.csv does not label that time {shot.phase!r}.")
+    return shot

@@ -3,9 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import groupby
+from pathlib import PurePath
 from typing import NamedTuple
 
-from alf_surg.evaluation.results import Result
+from scipy.stats import ttest_rel
+
+from alf_surg.evaluation.experiments import Experiment
+from alf_surg.evaluation.scoring import ConditionScores
 from alf_surg.hub.card import as_text
 from alf_surg.metrics.scores import to_json
 from alf_surg.metrics.spread import Spread
@@ -26,10 +31,11 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
-def tabulate(title: str, results: Sequence[Result]) -> list[Table]:
-    """One table a corpus: a row for each method, backbone and chunk length, and two columns a number of shots."""
-    studies = dict.fromkeys(result.cell.study for result in results)
-    return [_table(title, [result for result in results if result.cell.study == study]) for study in studies]
+def tabulate(experiment: Experiment, results: Sequence[ConditionScores]) -> list[Table]:
+    """For each corpus, the scores and then the experiment's contrasts, if there are support sets enough."""
+    groups = [list(own) for _, own in groupby(results, lambda result: result.condition.benchmark)]
+    tables = (table for own in groups for table in (_table(experiment.title, own), _contrasts(experiment, own)))
+    return [table for table in tables if table.rows]
 
 
 def to_markdown(tables: Sequence[Table]) -> str:
@@ -62,14 +68,14 @@ def to_latex(tables: Sequence[Table]) -> str:
     return "\n".join(text for block in blocks for text in block)
 
 
-def to_records(title: str, results: Sequence[Result]) -> str:
+def to_records(title: str, results: Sequence[ConditionScores]) -> str:
     records = [
         {
-            "corpus": result.cell.study,
-            "name": result.cell.name,
+            "corpus": result.condition.benchmark,
+            "name": result.condition.name,
             "backbone": result.backbone,
-            "shots": result.cell.shots,
-            "chunk_frames": result.cell.chunk_frames,
+            "shots": result.condition.shots,
+            "chunk_frames": result.condition.chunk_frames,
             "accuracy": asdict(result.accuracy),
             "f1": asdict(result.f1),
             "shortfall": result.shortfall,
@@ -80,18 +86,33 @@ def to_records(title: str, results: Sequence[Result]) -> str:
     return to_json({"format_version": FORMAT_VERSION, "title": title, "results": records})
 
 
-def _table(title: str, results: Sequence[Result]) -> Table:
-    shots = sorted({result.cell.shots for result in results} - {0}) or [0]
-    rows: dict[object, dict[int, Result]] = {}
+def _contrasts(experiment: Experiment, results: Sequence[ConditionScores]) -> Table:
+    """Both methods had the same shots, so their difference is known far better than either's deviation suggests."""
+    sets = {result.condition: result.f1_by_set for result in results if result.f1.count > 1}
+    rows: dict[tuple[str, ...], list[str]] = {}
+    for name, other in experiment.contrasts:
+        for own in (own for own in sets if own.name == name and own._replace(name=other) in sets):
+            low, high = ttest_rel(sets[own], sets[own._replace(name=other)]).confidence_interval()
+            row = rows.setdefault((name, other, PurePath(own.backbone).name, f"{own.chunk_frames} frames"), [])
+            row.append(f"{(low + high) / 2:+.1f} ({low:+.1f} to {high:+.1f})")
+    caption = f"Differences in F1 on {results[0].condition.benchmark}, with 95% intervals over paired support sets."
+    header = ["Method", "Less", "Backbone", "Chunk", *(f"{shots}-shot" for shots in experiment.shots)]
+    return Table(caption, header, [[*key, *row] for key, row in rows.items()])
+
+
+def _table(title: str, results: Sequence[ConditionScores]) -> Table:
+    """A row for each method, backbone and chunk length, and two columns for each number of shots."""
+    shots = sorted({result.condition.shots for result in results} - {0}) or [0]
+    rows: dict[object, dict[int, ConditionScores]] = {}
     for result in results:
-        rows.setdefault(result.cell._replace(shots=0), {})[result.cell.shots] = result
+        rows.setdefault(result.condition._replace(shots=0), {})[result.condition.shots] = result
     firsts = [next(iter(row.values())) for row in rows.values()]
-    columns = {"Method": [result.cell.method.title for result in firsts]}
+    columns = {"Method": [result.condition.learner.title for result in firsts]}
     facts = {
         "Backbone": [result.backbone for result in firsts],
-        "Chunk": [f"{frames} frames" if (frames := result.cell.chunk_frames) else "" for result in firsts],
-        "Labels": [str(result.cell.method.labels) for result in firsts],
-        "Future frames": [result.cell.method.future for result in firsts],
+        "Chunk": [f"{frames} frames" if (frames := result.condition.chunk_frames) else "" for result in firsts],
+        "Labels": [str(result.condition.learner.labels) for result in firsts],
+        "Future frames": [result.condition.learner.future for result in firsts],
     }
     # What is the same in every row is said once, in the caption.
     shared = {name: values for name, column in facts.items() if len(values := set(column) - {""}) < 2}
@@ -107,13 +128,17 @@ def _table(title: str, results: Sequence[Result]) -> Table:
     return Table(caption, list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
 
 
-def _caption(title: str, results: Sequence[Result], facts: list[str]) -> str:
+def _caption(title: str, results: Sequence[ConditionScores], facts: list[str]) -> str:
     first, sets = results[0], max(result.f1.count for result in results)
     splits = dict.fromkeys(run["split"]["name"] for run in first.record["runs"])
     split = f"leaving out each of {len(splits)} operations" if len(splits) > 1 else ", ".join(splits)
     deviation = f"mean ± deviation over {sets} support sets" if sets > 1 else "one support set"
     return " ".join(
-        [f"{title} on {first.cell.study} ({split}). Percent; {deviation}.", *facts, f"Rule: {first.record['rule']}."]
+        [
+            f"{title} on {first.condition.benchmark} ({split}). Percent; {deviation}.",
+            *facts,
+            f"Rule: {first.record['rule']}.",
+        ]
     )
 
 
