@@ -21,16 +21,22 @@ class Order(NamedTuple):
 
 
 def phase_order(
-    procedure: Procedure, labels: Iterable[Timeline] = (), settings: OrderSettings = OrderSettings()
+    procedure: Procedure,
+    labels: Iterable[Timeline] = (),
+    settings: OrderSettings = OrderSettings(),
+    places: Floats | None = None,
 ) -> Order:
-    """Going from one phase to another is likely if it comes first and no phase that must occur lies between."""
+    """Going from one phase to another is likely if it comes first and no phase that must occur lies between.
+
+    If the procedure gives no order, `places` hint at one: where in operations each phase's labels lie, from 0 to 1.
+    """
     timelines, count = list(labels), len(procedure.phases)
     anytime = np.array([phase.anytime for phase in procedure.phases])
     left_out = np.where([p.optional for p in procedure.phases], settings.optional_left_out, settings.required_left_out)
 
     # The last row is the recording's start, which precedes all; the last column its end.
     before = np.ones((count + 1, count + 1))
-    before[:count, :count] = precedence(procedure, timelines, settings)
+    before[:count, :count] = precedence(procedure, timelines, settings, places)
     in_the_way = before[:, None, :count] * before[:count].T[None] * (1 - left_out) * ~anytime
     weights = before * (1 - in_the_way).prod(-1)
 
@@ -43,17 +49,21 @@ def phase_order(
     return Order(weights[count, :count], weights[:count, :count], weights[:count, count])
 
 
-def precedence(procedure: Procedure, labels: Sequence[Timeline], settings: OrderSettings) -> Floats:
+def precedence(
+    procedure: Procedure, labels: Sequence[Timeline], settings: OrderSettings, places: Floats | None = None
+) -> Floats:
     """The probability that the row's phase comes before the column's."""
     count = len(procedure.phases)
     filed = np.triu(np.ones((count, count)), 1) if procedure.ordered else np.full((count, count), 0.5)
+    if places is not None and not procedure.ordered:
+        filed = np.nan_to_num(0.5 + 0.499 * np.tanh((places - places[:, None]) / (2 * settings.place_spread)), nan=0.5)
     for index, phase in enumerate(procedure.phases if procedure.ordered else ()):
         for name in phase.swaps_with:
             first, second = sorted([index, procedure.names.index(str(procedure.find(name)))])
             filed[first, second], filed[second, first] = 1 - settings.swapped, settings.swapped
 
     seen = sum((_seen_before(procedure.names, timeline) for timeline in labels), np.zeros((count, count)))
-    upheld = procedure.ordered & ((seen - seen.T) * (filed - 0.5) >= 0)
+    upheld = procedure.ordered & (((seen - seen.T) * (filed - 0.5) >= 0) | (filed * filed.T > 0))
     worth = np.where(upheld, settings.file_worth, settings.guess_worth)
     return (worth * filed + seen) / (worth + seen + seen.T) * (1 - np.eye(count))
 

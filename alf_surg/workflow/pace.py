@@ -57,7 +57,7 @@ def for_steps(seconds: float) -> HMMSettings:
     """Settings for steps of this length, which may follow each other in any order until the recordings show one."""
     faster = HMMSettings().faster(HMMSettings().training.usual_phase_seconds / seconds)
     changes = {
-        "order": faster.order.model_copy(update={"unforeseen": 0.2, "guess_worth": 100.0}),
+        "order": faster.order.model_copy(update={"unforeseen": 0.2, "file_worth": 4.0, "guess_worth": 100.0}),
         "training": faster.training.model_copy(update={"tempers": (0.5, 1, 1, 1, 1), "contradicted_below": 0.0}),
         "online": faster.online.model_copy(update={"return_seconds": 0.0, "gain": 2.0}),
         # A fixed camera shows little variance, against which any other day's light and table look far out.

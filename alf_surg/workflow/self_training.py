@@ -67,10 +67,20 @@ def _first_guess(data: TrainingSet) -> Site:
     known |= {"shows_blank": max(data.shows_blank, known["shows_blank"])}
     known |= {"seconds": np.median(lengths)} if lengths else {}
     if not (settings.step_seconds and data.earlier):
-        known |= phase_order(data.procedure, timelines, settings.order)._asdict()
+        known |= phase_order(data.procedure, timelines, settings.order, _places(data))._asdict()
     if settings.step_seconds and not data.earlier:
         known |= {"visits": np.full(phases, max(1, known["seconds"] / phases / settings.step_seconds))}
     return Site(settings, *(np.asarray(known[name], float) for name in Site._fields[1:]))
+
+
+def _places(data: TrainingSet) -> Floats | None:
+    """Where in whole operations each phase's labels lie on average; NaN for one that has none there."""
+    wholes = [example for example, whole in zip(data.examples, data.whole, strict=True) if whole]
+    if not wholes or data.settings.step_seconds:
+        return None
+    marks = np.concatenate([example.marks(len(data.procedure.phases)) for example in wholes])
+    clock = np.concatenate([np.linspace(0, 1, len(example.labels)) for example in wholes])
+    return clock @ marks / np.where(marks.any(0), marks.sum(0), np.nan)
 
 
 def _weight_of_guesses(data: TrainingSet, trust: float, *, last: bool) -> float:

@@ -33,10 +33,12 @@ class OrderSettings(_Settings):
     """Of going back to a phase that has just been left."""
     unforeseen: Share = 1e-5
     """Of any other move, so that strong evidence can always overrule the order."""
-    file_worth: Positive = 4.0
+    file_worth: Positive = 16.0
     """How many recordings the procedure file counts as, where the labels do not contradict it."""
     guess_worth: Positive = 0.1
     """And where they do, or where it gives no order."""
+    place_spread: Positive = 0.07
+    """How far a label's place in its recording, as a share of it, strays between operations."""
     touching_seconds: float = 10.0
 
 
@@ -76,9 +78,9 @@ class TrainingSettings(_Settings):
     """Noise for each unit of the scores' variance that is flicker, where no whole operation shows the noise."""
     lengths_trust: Share = 0.5
     """How far guesses between sparse labels can overrule the procedure's usual lengths. Labelled time does in full."""
-    label_worth: Positive = 3.0
+    label_worth: Positive = 1.5
     """In nats: how much a labelled stretch counts while it is being checked against the others."""
-    contradicted_below: Share = 0.1
+    contradicted_below: Share = 0.15
     """A stretch whose own phase is then less likely than this is named, and left out."""
 
 
@@ -109,15 +111,15 @@ class OnlineSettings(_Settings):
     late_start: Share = 0.005
     """The probability that a stream joins an operation under way."""
     shrinkage: float = 0.5
-    gain: Positive = 1.1
+    gain: Positive = 1.0
     """Evidence counts this much more than offline. A live answer that waits to be sure is wrong while it waits."""
-    score_error: float = 0.1
+    score_error: float = 0.05
     paces: Paces = (0.6, 1.0, 1.7)
     stages: Stages = 4
     """With no future to go by, lengths count for more. So they are held tighter, if the procedure gives them."""
     brevity: float = 0.5
     """The power of a phase's share that divides its belief, so that a brief phase is shown before it is over."""
-    return_seconds: float = 24.0
+    return_seconds: float = 12.0
     """Seconds of certainty that it takes to show a phase a second time. A third time takes four times as many."""
 
 
