@@ -11,6 +11,7 @@ import csv
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -142,7 +143,7 @@ def fitted(run: Run, embedder: Embedder | None = None, method: str = "workflow")
 
 
 def measure(run: Run, model: Model, frames: Embeddings, truth: Timeline) -> Iterator[tuple[str, list[float]]]:
-    found = model.decode(frames)
+    found = replace(model.decode(frames), video=truth.video)
     yield f"{run.folder}: accuracy, F1", [(result := score(found, truth)).accuracy, result.f1]
     sure = found.probabilities.max(1) >= model.config.doubtful_below
     wrong = found.indices_at(found.times, PROCEDURE.names) != truth.indices_at(found.times, PROCEDURE.names)
@@ -151,7 +152,7 @@ def measure(run: Run, model: Model, frames: Embeddings, truth: Timeline) -> Iter
     held = [low <= lengths.get(phase, 0) <= high for phase, (low, high) in found.intervals().items()]
     yield f"{run.folder}: % of durations in their interval", [100 * np.mean(held)]
     if run.folder == "operations":
-        live = model.decode(frames, online=True)
+        live = replace(model.decode(frames, online=True), video=truth.video)
         yield "online: accuracy, F1", [(result := score(live, truth)).accuracy, result.f1]
         yield "online: segments, % of operations with over 9", [len(live.segments), 100 * (len(live.segments) > 9)]
 
