@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,12 +13,12 @@ from alf_surg.core.procedure import Procedure
 from alf_surg.core.progress import Progress, silent
 from alf_surg.corpora.corpus import Corpus
 from alf_surg.embedding.sharing import join_processes, process_place
-from alf_surg.evaluation.benchmark import open_benchmark
-from alf_surg.evaluation.evaluator import Evaluator, Outcome
-from alf_surg.evaluation.experiments import PRESETS, RESNET, Budget, Condition, Experiment, Run, conditions_of, runs_of
+from alf_surg.evaluation.benchmark import Benchmark, open_benchmark
+from alf_surg.evaluation.evaluator import Evaluator
+from alf_surg.evaluation.experiments import PRESETS, RESNET, Condition, Experiment, conditions_of
 from alf_surg.evaluation.learners import LEARNERS
 from alf_surg.evaluation.markup import Table, tabulate, to_latex, to_markdown, to_records
-from alf_surg.evaluation.plots import PLOTS, PlotInputs
+from alf_surg.evaluation.plots import Plots
 from alf_surg.evaluation.runner import complete
 from alf_surg.evaluation.scoring import ConditionScores, score_condition
 from alf_surg.video.frames import check_fps
@@ -68,30 +69,30 @@ def evaluate(
         check_fps(fps)
     sources = [corpora] if isinstance(corpora, str | os.PathLike | Corpus) else corpora
     benchmarks = [open_benchmark(source, Procedure.load(procedure) if procedure else None, fps) for source in sources]
-    evaluator = Evaluator(benchmarks, Budget(support_sets, folds, encoder_steps, str(resnet)), precision, progress)
-    if len(evaluator.benchmarks) < len(benchmarks):
+    if len({benchmark.title for benchmark in benchmarks}) < len(benchmarks):
         raise AlfSurgError("Two corpora have one name. Evaluate each into a folder of its own.")
 
     changes = {"methods": methods, "backbones": [str(each) for each in backbones], "shots": shots, "chunks": chunks}
     chosen = PRESETS if "all" in presets else {name: PRESETS[name] for name in presets} or OWN_GRID
     experiments = {name: _changed(experiment, changes, skip) for name, experiment in chosen.items()}
-    conditions = {name: _conditions(experiment, evaluator) for name, experiment in experiments.items()}
-    runs = [
-        run
-        for own in conditions.values()
-        for condition in own
-        for run in runs_of(condition, evaluator.benchmarks[condition.benchmark], evaluator.budget)
-    ]
+    evaluator = Evaluator(precision, encoder_steps, progress)
+    grids = {name: _grid(experiment, benchmarks, str(resnet), evaluator) for name, experiment in experiments.items()}
+    runs = [run for grid in grids.values() for condition in grid for run in condition.runs(support_sets, folds)]
     if not runs:
         raise AlfSurgError("Nothing is left to run.")
     _spare_other_files(Path(out), experiments)
     join_processes()
     outcomes = complete(runs, evaluator, Path(out))
-    return {
-        name: _report(experiments[name], own, outcomes, evaluator, Path(out, name))
-        for name, own in conditions.items()
-        if own
-    }
+    scored = {name: [score_condition(condition, outcomes) for condition in grid] for name, grid in grids.items()}
+    done = {name: Evaluation(own, tabulate(experiments[name], own)) for name, own in scored.items() if own}
+    for name, (results, tables) in done.items() if process_place()[0] == 0 else ():
+        write_text(Path(out, f"{name}.md"), to_markdown(tables))
+        write_text(Path(out, f"{name}.tex"), to_latex(tables))
+        write_text(Path(out, f"{name}.json"), to_records(experiments[name].title, results))
+        for benchmark, own in groupby(results, lambda result: result.condition.benchmark):
+            if figure := experiments[name].figure:
+                getattr(Plots(list(own), outcomes, evaluator, Path(out, f"{name}-{benchmark.title}.png")), figure)()
+    return done
 
 
 def _spare_other_files(out: Path, names: Iterable[str]) -> None:
@@ -109,33 +110,10 @@ def _changed(experiment: Experiment, changes: dict[str, Sequence], skip: Sequenc
     return replace(changed, methods=tuple(name for name in changed.methods if name not in skip))
 
 
-def _conditions(experiment: Experiment, evaluator: Evaluator) -> list[Condition]:
-    conditions = [
-        condition
-        for benchmark in evaluator.benchmarks.values()
-        for condition in conditions_of(experiment, benchmark, evaluator.budget)
-    ]
-    textless = [
-        condition
-        for condition in conditions
-        if condition.learner.needs_text and not evaluator.embedder(condition.backbone).has_text
-    ]
-    for backbone in dict.fromkeys(condition.backbone for condition in textless):
-        names = dict.fromkeys(condition.name for condition in textless if condition.backbone == backbone)
+def _grid(experiment: Experiment, benchmarks: list[Benchmark], resnet: str, evaluator: Evaluator) -> list[Condition]:
+    grid = [condition for benchmark in benchmarks for condition in conditions_of(experiment, benchmark, resnet)]
+    textless = [one for one in grid if one.learner.needs_text and not evaluator.embedder(one.backbone).has_text]
+    for backbone in dict.fromkeys(one.backbone for one in textless):
+        names = dict.fromkeys(one.name for one in textless if one.backbone == backbone)
         warn(f"{backbone}: reads no text, so it is left out of {', '.join(names)}.")
-    return [condition for condition in conditions if condition not in textless]
-
-
-def _report(
-    experiment: Experiment, conditions: list[Condition], outcomes: dict[Run, Outcome], evaluator: Evaluator, stem: Path
-) -> Evaluation:
-    results = [score_condition(condition, evaluator, outcomes) for condition in conditions]
-    tables = tabulate(experiment, results)
-    if process_place()[0] == 0:
-        write_text(stem.with_suffix(".md"), to_markdown(tables))
-        write_text(stem.with_suffix(".tex"), to_latex(tables))
-        write_text(stem.with_suffix(".json"), to_records(experiment.title, results))
-        for benchmark in dict.fromkeys(condition.benchmark for condition in conditions) if experiment.figure else ():
-            own = [result for result in results if result.condition.benchmark == benchmark]
-            PLOTS[experiment.figure](PlotInputs(own, outcomes, evaluator, Path(f"{stem}-{benchmark}.png")))
-    return Evaluation(results, tables)
+    return [condition for condition in grid if condition not in textless]

@@ -24,7 +24,7 @@ FixedShots = dict[tuple[int, int], list[Shot]]
 """Support sets by their number of shots and their seed."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Benchmark:
     """Every method meets the same folds and the same shots."""
 

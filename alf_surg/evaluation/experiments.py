@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
+from pathlib import PurePath
 from typing import NamedTuple
 
 from alf_surg.core.errors import warn
 from alf_surg.core.pin import TEXT_BACKBONE
+from alf_surg.corpora.corpus import Corpus
 from alf_surg.evaluation.benchmark import PAPER_FRAMES, Benchmark
 from alf_surg.evaluation.learners import BASELINES, CONTROLS, HALF_GATES, LEARNERS, SETTINGS
 from alf_surg.evaluation.task import Encoder, Learner, Supervision
@@ -28,26 +30,15 @@ class Experiment:
     zero_shot_backbones: tuple[str, ...] = ()
     """More backbones for the zero-shot row alone."""
     figure: str = ""
-    """A name in `evaluation.plots.PLOTS`."""
+    """A method of `Plots`."""
     contrasts: tuple[tuple[str, str], ...] = ()
     """Pairs of methods, for a table of how much better the first is."""
-
-
-@dataclass(frozen=True)
-class Budget:
-    """How much of each condition is run. Whatever falls short of the full protocol is marked in its row."""
-
-    support_sets: int = 3
-    folds: int | None = None
-    encoder_steps: int | None = None
-    resnet: str = RESNET
-    """The encoder that the fully supervised baseline starts from."""
 
 
 class Condition(NamedTuple):
     """What does not matter to a method is left empty, so that it is run once."""
 
-    benchmark: str
+    benchmark: Benchmark
     backbone: str
     name: str
     shots: int
@@ -57,39 +48,36 @@ class Condition(NamedTuple):
     def learner(self) -> Learner:
         return LEARNERS[self.name]
 
+    @property
+    def backbone_name(self) -> str:
+        return PurePath(self.backbone).name
+
+    def runs(self, support_sets: int, folds: int | None) -> Iterator["Run"]:
+        seeds = range(support_sets if self.learner.takes_shots else 1)
+        return (Run(self, fold, seed) for seed in seeds for fold in range(len(self.benchmark.folds[:folds])))
+
 
 class Run(NamedTuple):
     condition: Condition
     fold: int
     seed: int
 
+    @property
+    def corpus(self) -> Corpus:
+        return self.condition.benchmark.folds[self.fold]
 
-def conditions_of(experiment: Experiment, benchmark: Benchmark, budget: Budget) -> list[Condition]:
-    """In the order of a table's rows."""
+
+def conditions_of(experiment: Experiment, benchmark: Benchmark, resnet: str) -> Iterator[Condition]:
+    """In the order of a table's rows. `resnet` is the encoder that the fully supervised baseline starts from."""
     if too_long := [frames for frames in experiment.chunks if not benchmark.holds(frames)]:
-        warn(
-            f"{benchmark.title}: its fixed shots are too short for chunks of {too_long[0]} frames, which are left out."
-        )
+        warn(f"{benchmark.title}: its shots are too short for chunks of {too_long[0]} frames, which are left out.")
     sizes = list(product([frames for frames in experiment.chunks if frames not in too_long], experiment.shots))
-    return [
-        Condition(benchmark.title, backbone, name, shots, frames)
-        for name in experiment.methods
-        for backbone in _backbones(LEARNERS[name], experiment, budget)
-        for frames, shots in (sizes if LEARNERS[name].takes_shots else [(0, 0)])
-    ]
-
-
-def runs_of(condition: Condition, benchmark: Benchmark, budget: Budget) -> Iterator[Run]:
-    seeds = range(budget.support_sets if condition.learner.takes_shots else 1)
-    return (Run(condition, fold, seed) for seed in seeds for fold in range(len(benchmark.folds[: budget.folds])))
-
-
-def _backbones(learner: Learner, experiment: Experiment, budget: Budget) -> tuple[str, ...]:
-    if learner.encoder is Encoder.NONE:
-        return ("",)
-    if learner.labels is Supervision.ALL:
-        return (budget.resnet,)
-    return (*(experiment.zero_shot_backbones if learner.labels is Supervision.NONE else ()), *experiment.backbones)
+    special = {Supervision.ALL: (resnet,), Supervision.NONE: experiment.zero_shot_backbones + experiment.backbones}
+    for name in experiment.methods:
+        learner = LEARNERS[name]
+        backbones = ("",) if learner.encoder is Encoder.NONE else special.get(learner.labels, experiment.backbones)
+        for backbone, (frames, shots) in product(backbones, sizes if learner.takes_shots else [(0, 0)]):
+            yield Condition(benchmark, backbone, name, shots, frames)
 
 
 # The paper's tables and figures, with the paper's backbones.

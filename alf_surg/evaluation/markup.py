@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import groupby
-from pathlib import PurePath
 from typing import NamedTuple
 
 from scipy.stats import ttest_rel
@@ -71,9 +70,9 @@ def to_latex(tables: Sequence[Table]) -> str:
 def to_records(title: str, results: Sequence[ConditionScores]) -> str:
     records = [
         {
-            "corpus": result.condition.benchmark,
+            "corpus": result.condition.benchmark.title,
             "name": result.condition.name,
-            "backbone": result.backbone,
+            "backbone": result.condition.backbone_name,
             "shots": result.condition.shots,
             "chunk_frames": result.condition.chunk_frames,
             "accuracy": asdict(result.accuracy),
@@ -93,9 +92,10 @@ def _contrasts(experiment: Experiment, results: Sequence[ConditionScores]) -> Ta
     for name, other in experiment.contrasts:
         for own in (own for own in sets if own.name == name and own._replace(name=other) in sets):
             low, high = ttest_rel(sets[own], sets[own._replace(name=other)]).confidence_interval()
-            row = rows.setdefault((name, other, PurePath(own.backbone).name, f"{own.chunk_frames} frames"), [])
+            row = rows.setdefault((name, other, own.backbone_name, f"{own.chunk_frames} frames"), [])
             row.append(f"{(low + high) / 2:+.1f} ({low:+.1f} to {high:+.1f})")
-    caption = f"Differences in F1 on {results[0].condition.benchmark}, with 95% intervals over paired support sets."
+    corpus = results[0].condition.benchmark.title
+    caption = f"Differences in F1 on {corpus}, with 95% intervals over paired support sets."
     header = ["Method", "Less", "Backbone", "Chunk", *(f"{shots}-shot" for shots in experiment.shots)]
     return Table(caption, header, [[*key, *row] for key, row in rows.items()])
 
@@ -109,7 +109,7 @@ def _table(title: str, results: Sequence[ConditionScores]) -> Table:
     firsts = [next(iter(row.values())) for row in rows.values()]
     columns = {"Method": [result.condition.learner.title for result in firsts]}
     facts = {
-        "Backbone": [result.backbone for result in firsts],
+        "Backbone": [result.condition.backbone_name for result in firsts],
         "Chunk": [f"{frames} frames" if (frames := result.condition.chunk_frames) else "" for result in firsts],
         "Labels": [str(result.condition.learner.labels) for result in firsts],
         "Future frames": [result.condition.learner.future for result in firsts],
@@ -133,13 +133,8 @@ def _caption(title: str, results: Sequence[ConditionScores], facts: list[str]) -
     splits = dict.fromkeys(run["split"]["name"] for run in first.record["runs"])
     split = f"leaving out each of {len(splits)} operations" if len(splits) > 1 else ", ".join(splits)
     deviation = f"mean ± deviation over {sets} support sets" if sets > 1 else "one support set"
-    return " ".join(
-        [
-            f"{title} on {first.condition.benchmark} ({split}). Percent; {deviation}.",
-            *facts,
-            f"Rule: {first.record['rule']}.",
-        ]
-    )
+    scope = f"{title} on {first.condition.benchmark.title} ({split}). Percent; {deviation}."
+    return " ".join([scope, *facts, f"Rule: {first.record['rule']}."])
 
 
 def _figure(score: Spread) -> str:

@@ -1,52 +1,29 @@
-"""Making the runs that are still missing: a run a core, and shared among the processes of `accelerate launch`.
+"""Making the runs that are still missing: a run a core, and shared among the processes of `accelerate launch`."""
 
-Each has one file, named by a hash of its setup, so that only the very same run is reused.
-"""
-
-import hashlib
-import json
 import multiprocessing
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 from accelerate.utils import gather_object
 from threadpoolctl import threadpool_limits
 
-from alf_surg.core.atomic import write_text
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.recording import Recording
 from alf_surg.embedding.sharing import my_share, process_place
-from alf_surg.evaluation.evaluator import Evaluator, Outcome
+from alf_surg.evaluation.benchmark import Benchmark
+from alf_surg.evaluation.evaluator import Evaluator, Outcome, file_name, load_outcome
 from alf_surg.evaluation.experiments import Run
 from alf_surg.evaluation.task import Encoder
 from alf_surg.training.workers import in_workers
 
-FORMAT_VERSION = 1
 MOST_WORKERS = 16
 """Each needs memory of its own."""
 
 Item = TypeVar("Item")
-
-
-def file_name(setup: Mapping[str, Any]) -> str:
-    digest = hashlib.sha256(json.dumps([FORMAT_VERSION, setup], sort_keys=True).encode()).hexdigest()
-    return f"runs/{setup['method']['recipe']}-{digest[:16]}.json"
-
-
-def save_outcome(path: Path, setup: Mapping[str, Any], outcome: Outcome) -> None:
-    write_text(path, json.dumps({"format_version": FORMAT_VERSION, "setup": setup, **outcome._asdict()}))
-
-
-def load_outcome(path: Path) -> Outcome | None:
-    """None if the run has not been made, or its file is damaged."""
-    try:
-        saved = json.loads(path.read_bytes())
-        return Outcome(saved["predictions"], saved["cpu_seconds"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
 
 
 def complete(runs: Sequence[Run], evaluator: Evaluator, out: Path) -> dict[Run, Outcome]:
@@ -60,23 +37,21 @@ def complete(runs: Sequence[Run], evaluator: Evaluator, out: Path) -> dict[Run, 
     # Like runs stand side by side, so dealing them out in turn shares the work evenly.
     rank, count = process_place()
     outcomes |= _from_all(_make(missing[rank::count], evaluator, out))
-    if rank == 0:  # another machine may have a disk of its own
-        for name, run in distinct.items():
-            if not (out / name).exists():
-                save_outcome(out / name, evaluator.setup(run), outcomes[name])
+    for name, outcome in outcomes.items():
+        if rank == 0 and not (out / name).exists():  # another machine may have a disk of its own
+            outcome.save(out)
     return {run: outcomes[name] for run, name in names.items()}
 
 
-def _embed(runs: Iterable[Run], evaluator: Evaluator) -> Iterable[str]:
+def _embed(runs: Iterable[Run], evaluator: Evaluator) -> Iterator[str]:
     """Cache the texts and this process's share of the recordings, or each worker would embed them again."""
-    needed: dict[tuple[str, str, str], dict[Recording, None]] = {}
+    needed: dict[tuple[Benchmark, str, str], dict[Recording, None]] = {}
     for run in (run for run in runs if run.condition.learner.encoder is Encoder.FROZEN):
-        (title, backbone, *_), learner, fold = run.condition, run.condition.learner, evaluator.fold(run)
-        splits = fold.splits if learner.takes_shots else ("test",)
-        recordings = (recording for split in splits for recording in fold.recordings_of(split))
-        needed.setdefault((title, backbone, learner.method), {}).update(dict.fromkeys(recordings))
-    for (title, backbone, method), all_recordings in needed.items():
-        benchmark = evaluator.benchmarks[title]
+        (benchmark, backbone, *_), learner = run.condition, run.condition.learner
+        splits = run.corpus.splits if learner.takes_shots else ("test",)
+        recordings = (recording for split in splits for recording in run.corpus.recordings_of(split))
+        needed.setdefault((benchmark, backbone, learner.method), {}).update(dict.fromkeys(recordings))
+    for (benchmark, backbone, method), all_recordings in needed.items():
         for recording in my_share(list(all_recordings)):
             evaluator.embed(backbone, method, benchmark.fps, recording)
             yield recording.name
@@ -85,16 +60,25 @@ def _embed(runs: Iterable[Run], evaluator: Evaluator) -> Iterable[str]:
             embedder.embed_texts([text for phase in phases for text in (phase.text, *phase.actions)])
 
 
-def _make(runs: Sequence[Run], evaluator: Evaluator, out: Path) -> Iterable[tuple[str, Outcome]]:
-    def make(run: Run) -> tuple[str, Outcome]:
-        setup = evaluator.setup(run)
-        if not (outcome := load_outcome(out / file_name(setup))):  # another command may have made it meanwhile
-            outcome = evaluator.fit_and_predict(run)
-            save_outcome(out / file_name(setup), setup, outcome)
-        return file_name(setup), outcome
+def _make(runs: Sequence[Run], evaluator: Evaluator, out: Path) -> Iterator[tuple[str, Outcome]]:
+    """Runs that train an encoder come last, each on all cores. Threads barely speed the others up."""
+    heavy = [run for run in runs if run.condition.learner.encoder is Encoder.TRAINED]
+    light = [run for run in runs if run.condition.learner.encoder is not Encoder.TRAINED]
 
+    def make(run: Run) -> tuple[str, Outcome]:
+        name = file_name(evaluator.setup(run))
+        if not (outcome := load_outcome(out / name)):  # another command may have made it meanwhile
+            (outcome := evaluator.fit_and_predict(run)).save(out)
+        return name, outcome
+
+    def start_worker(_number: int) -> None:
+        threadpool_limits(1)
+        evaluator.after_fork()
+
+    options = {"multiprocessing_context": "fork", "worker_init_fn": start_worker, "in_order": False}
+    forked = in_workers(lambda number: make(light[number]), range(len(light)), min(_workers(), len(light)), **options)
     evaluator.progress("Runs", 0, len(runs))
-    for done, made in enumerate(_on_every_core(make, runs, evaluator), start=1):
+    for done, made in enumerate(chain(forked, map(make, heavy)), start=1):
         evaluator.progress("Runs", done, len(runs))
         yield made
 
@@ -110,23 +94,6 @@ def _from_all(work: Iterable[Item]) -> list[Item]:
         if isinstance(item, AlfSurgError):
             raise item
     return items  # type: ignore[return-value]
-
-
-def _on_every_core(make: Callable[[Run], Item], runs: Sequence[Run], evaluator: Evaluator) -> Iterator[Item]:
-    """Yield `make(run)` as each run ends. Those that train an encoder come last, one at a time on all cores.
-
-    The others are thousands of small operations, which threads barely speed up.
-    """
-    light = [run for run in runs if run.condition.learner.encoder is not Encoder.TRAINED]
-
-    def start_worker(_number: int) -> None:
-        threadpool_limits(1)
-        evaluator.after_fork()
-
-    options = {"multiprocessing_context": "fork", "worker_init_fn": start_worker, "in_order": False}
-    workers = min(_workers(), len(light))
-    yield from in_workers(lambda number: make(light[number]), range(len(light)), workers, **options)
-    yield from (make(run) for run in runs if run.condition.learner.encoder is Encoder.TRAINED)
 
 
 def _workers() -> int:

@@ -1,17 +1,13 @@
 """A condition's runs, scored against the truth."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import groupby
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
-from alf_surg.evaluation.evaluator import Evaluator, Outcome
-from alf_surg.evaluation.experiments import Condition, Run, runs_of
-from alf_surg.evaluation.runner import file_name
-from alf_surg.evaluation.task import Encoder
+from alf_surg.evaluation.evaluator import Outcome, file_name
+from alf_surg.evaluation.experiments import Condition, Run
 from alf_surg.metrics.alignment import align
 from alf_surg.metrics.frames import Floats, confusion
 from alf_surg.metrics.scores import describe_rule, overall
@@ -25,8 +21,6 @@ class ConditionScores:
     """Each support set scores its mean over the test videos of all folds. The spreads are over support sets."""
 
     condition: Condition
-    backbone: str
-    """Its name in tables and figures."""
     accuracy: Spread
     f1: Spread
     f1_by_set: list[float]
@@ -37,58 +31,39 @@ class ConditionScores:
     """What it was measured with, and each run's scores."""
 
 
-def score_condition(condition: Condition, evaluator: Evaluator, outcomes: Mapping[Run, Outcome]) -> ConditionScores:
-    benchmark, learner = evaluator.benchmarks[condition.benchmark], condition.learner
-    runs = list(runs_of(condition, benchmark, evaluator.budget))
-    counts = {run: _confusions(run, evaluator, outcomes[run]) for run in runs}
-    by_seed = [
-        [overall(matrix) for run in own for matrix in counts[run].values()]
-        for _, own in groupby(runs, key=lambda run: run.seed)
-    ]
-    setup, f1 = evaluator.setup(runs[0]), [np.nanmean([video.f1 for video in videos]) for videos in by_seed]
+def score_condition(condition: Condition, outcomes: Mapping[Run, Outcome]) -> ConditionScores:
+    benchmark, learner = condition.benchmark, condition.learner
+    counts = {run: _confusions(run, outcome) for run, outcome in outcomes.items() if run.condition == condition}
+    scores = {run: {name: vars(overall(matrix)) for name, matrix in own.items()} for run, own in counts.items()}
+    setup, seeds = outcomes[next(iter(counts))].setup, range(1 + max(run.seed for run in counts))
+    by_set = [[video for run in scores if run.seed == seed for video in scores[run].values()] for seed in seeds]
+    accuracy, f1 = ([float(np.nanmean([video[key] for video in own])) for own in by_set] for key in ("accuracy", "f1"))
     record = {
         **{key: setup[key] for key in SAME_IN_EVERY_RUN},
         "prompts": benchmark.folds[0].procedure.to_dict(),
         "labels": learner.labels,
         "future_frames": learner.future,
         "rule": f"{describe_rule()}; frames at {benchmark.fps:g} a second",
-        "runs": [_run_record(run, evaluator, outcomes[run], counts[run]) for run in runs],
+        "runs": [_run_record(run, outcomes[run]) | {"videos": videos} for run, videos in scores.items()],
     }
-    return ConditionScores(
-        condition,
-        backbone=PurePath(condition.backbone).name,
-        accuracy=spread([np.nanmean([video.accuracy for video in videos]) for videos in by_seed]),
-        f1=spread(f1),
-        f1_by_set=list(map(float, f1)),
-        shortfall=_shortfall(runs, evaluator),
-        confusion=np.sum([matrix for videos in counts.values() for matrix in videos.values()], axis=0),
-        record=record,
-    )
+    folds, all_folds = len(counts) // len(seeds), len(benchmark.folds)
+    notes = [f"{folds} of {all_folds} folds"] if folds < all_folds else []
+    notes += [f"at most {steps} encoder steps"] if (steps := setup["encoder_steps"]) else []
+    pooled = np.sum([matrix for videos in counts.values() for matrix in videos.values()], axis=0)
+    return ConditionScores(condition, spread(accuracy), spread(f1), f1, ", ".join(notes), pooled, record)
 
 
-def _confusions(run: Run, evaluator: Evaluator, outcome: Outcome) -> dict[str, Floats]:
-    fold, fps = evaluator.fold(run), evaluator.benchmarks[run.condition.benchmark].fps
-    phases = fold.procedure.names
-    pairs = {name: align(truth, outcome.timeline(name), phases, fps) for name, truth in fold.labels_of("test").items()}
+def _confusions(run: Run, outcome: Outcome) -> dict[str, Floats]:
+    phases, fps, truths = run.corpus.procedure.names, run.condition.benchmark.fps, run.corpus.labels_of("test")
+    pairs = {name: align(truth, outcome.timeline(name), phases, fps) for name, truth in truths.items()}
     return {name: confusion(pair.truth, pair.prediction, len(phases)) for name, pair in pairs.items()}
 
 
-def _run_record(run: Run, evaluator: Evaluator, outcome: Outcome, counts: Mapping[str, Floats]) -> dict[str, Any]:
-    setup, fold = evaluator.setup(run), evaluator.fold(run)
+def _run_record(run: Run, outcome: Outcome) -> dict[str, Any]:
     return {
-        "file": file_name(setup),
-        "split": {"name": fold.split, **fold.splits},
+        "file": file_name(outcome.setup),
+        "split": {"name": run.corpus.split, **run.corpus.splits},
         "seed": run.seed,
-        **{key: setup[key] for key in ("shots", "validation_shots") if run.condition.learner.takes_shots},
+        **{key: outcome.setup[key] for key in ("shots", "validation_shots") if run.condition.learner.takes_shots},
         "cpu_seconds": outcome.cpu_seconds,
-        "videos": {name: vars(overall(matrix)) for name, matrix in counts.items()},
     }
-
-
-def _shortfall(runs: Sequence[Run], evaluator: Evaluator) -> str:
-    condition, steps = runs[0].condition, evaluator.budget.encoder_steps
-    folds, all_folds = len({run.fold for run in runs}), len(evaluator.benchmarks[condition.benchmark].folds)
-    notes = [f"{folds} of {all_folds} folds"] if folds < all_folds else []
-    if steps and condition.learner.encoder is Encoder.TRAINED:
-        notes.append(f"at most {steps} encoder steps")
-    return ", ".join(notes)

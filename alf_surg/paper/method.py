@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from alf_surg.model.configuration import AlfSurgConfig
     from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 
-SHOTS_AT_ONCE = 64
+AT_ONCE = 64
+"""Shots of each phase."""
 
 
 class PaperMethod(Method):
@@ -47,9 +48,7 @@ class PaperMethod(Method):
             _set_texts(scorer, options)
             _train(model.features, scorer, shots.at_most(scorer.settings.training_shots), options)
         with torch.no_grad():
-            for frames, mask in zip(
-                *(part.split(SHOTS_AT_ONCE, 1) for part in (shots.frames, shots.mask)), strict=True
-            ):
+            for frames, mask in zip(shots.frames.split(AT_ONCE, 1), shots.mask.split(AT_ONCE, 1), strict=True):
                 scorer.support.add(scorer.summarize(model.features(frames.to(model.device)), mask.to(model.device)))
         model.fit_decoder(operations, options.progress)
 

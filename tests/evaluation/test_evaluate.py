@@ -18,10 +18,9 @@ from sklearn.metrics import f1_score
 from alf_surg.api.evaluate import evaluate
 from alf_surg.evaluation import runner
 from alf_surg.evaluation.benchmark import open_benchmark
-from alf_surg.evaluation.evaluator import Evaluator
+from alf_surg.evaluation.evaluator import Evaluator, load_outcome
 from alf_surg.evaluation.experiments import Experiment
 from alf_surg.evaluation.markup import Table, tabulate, to_latex, to_markdown
-from alf_surg.evaluation.runner import load_outcome
 from alf_surg.labels.read import read_labels
 
 

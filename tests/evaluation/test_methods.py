@@ -11,25 +11,25 @@ from alf_surg import AlfSurgConfig
 from alf_surg.api.evaluate import evaluate
 from alf_surg.api.fit import embedder_of
 from alf_surg.backbones.load import load_backbone
-from alf_surg.core.progress import silent
 from alf_surg.evaluation.baselines import probes, proto_clip, supervised, two_stage
 from alf_surg.evaluation.baselines.heads import Examples, examples
 from alf_surg.evaluation.baselines.tip_adapter import TipAdapter
 from alf_surg.evaluation.benchmark import open_benchmark
 from alf_surg.evaluation.evaluator import Evaluator
-from alf_surg.evaluation.experiments import Budget, Condition, Run
+from alf_surg.evaluation.experiments import Condition, Run
 from alf_surg.evaluation.learners import BASELINES, LEARNERS, SETTINGS
 from alf_surg.evaluation.task import Supervision
 
 
 @pytest.fixture(scope="module")
-def evaluator(operations):
-    return Evaluator([open_benchmark(operations)], Budget(encoder_steps=2), "fp32", silent)
+def evaluator():
+    return Evaluator("fp32", encoder_steps=2)
 
 
-@pytest.fixture
-def run(evaluator, tiny_backbone):
-    return lambda name: Run(Condition(next(iter(evaluator.benchmarks)), str(tiny_backbone), name, 1, 8), 0, 0)
+@pytest.fixture(scope="module")
+def run(operations, tiny_backbone):
+    benchmark = open_benchmark(operations)
+    return lambda name: Run(Condition(benchmark, str(tiny_backbone), name, 1, 8), 0, 0)
 
 
 @pytest.mark.parametrize("name", [name for name in BASELINES if name != "zero-shot"])
@@ -45,7 +45,7 @@ def test_a_baseline_learns_the_phases(operations, tiny_backbone, tmp_path, monke
 
 def test_every_method_gets_the_same_shots_and_nothing_of_the_test_operation(evaluator, run):
     tasks = {name: evaluator.task(run(name)) for name in LEARNERS}
-    (test,) = evaluator.fold(run("paper")).splits["test"]
+    (test,) = run("paper").corpus.splits["test"]
     for name, task in tasks.items():
         assert test not in {*task.recordings, *(shot.video for shot in (*task.labels, *task.validation))}
         assert (task.labels == tasks["paper"].labels) == LEARNERS[name].takes_shots
@@ -65,7 +65,7 @@ def test_the_probe_in_the_supports_span_is_the_ordinary_probe(evaluator, run, mo
     support, validation = examples(task)
     ordinary = [LogisticRegression(C=penalty, max_iter=1000).fit(*support) for penalty in (10, 1, 100)]
     best = max(ordinary, key=lambda model: model.score(*validation))
-    (test,) = evaluator.fold(run("paper")).recordings_of("test")
+    (test,) = run("paper").corpus.recordings_of("test")
     np.testing.assert_array_equal(probes.linear_probe(task)(test), best.predict(task.embed(test).vectors))
 
 
@@ -95,7 +95,7 @@ def test_the_encoder_itself_is_trained(evaluator, run, tiny_backbone, monkeypatc
 
 
 def test_a_method_reads_the_features_that_fit_would_give_it(evaluator, run, tiny_backbone):
-    (recording,) = evaluator.fold(run("paper")).recordings_of("test")
+    (recording,) = run("paper").corpus.recordings_of("test")
     for name in ("paper", "workflow"):
         embedder = evaluator.task(run(name)).open_embedder()
         assert embedder.features == embedder_of(AlfSurgConfig(method=name), tiny_backbone).features
