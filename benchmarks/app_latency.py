@@ -35,9 +35,8 @@ STOPWATCH = """state => { window.waited = new Promise(resolve => {
     }, {once: true, capture: true});
 }); }"""
 LABELS = "() => document.querySelectorAll('#label .labels span').length"
-QUESTION = (
-    "() => document.querySelector('#review video').seeking ? null : document.querySelector('#review').dataset.moment"
-)
+QUESTION = """() => { const review = document.querySelector("#review");
+    return review.ariaBusy === "true" ? null : review.dataset.moment + review.innerText; }"""
 
 
 def fitted(folder: Path) -> Path:
@@ -89,11 +88,9 @@ def questions(page: Page, url: str, study: Study) -> Iterator[float]:
     truth, phases = read_labels(OPERATIONS / "labels.csv"), study.procedure.names
     for case in study.cases():
         page.goto(f"{url}#/study/review/{case.id}")
-        page.wait_for_selector(
-            f"#review:has(h2:text-is('{case.name}'), h2 bdi:text-is('{case.name}')) #left:not(:empty)"
-        )
+        page.wait_for_selector(f"#review:has(bdi:text-is('{case.name}')) #left:not(:empty)")
         for _ in range(PRESSES):
-            page.wait_for_function("(video = document.querySelector('#review video')).readyState > 1 && !video.seeking")
+            page.wait_for_selector("#review[aria-busy=false]")
             if not (moment := page.get_attribute("#review", "data-moment")):
                 break
             yield timed(page, QUESTION, str(truth[case.name].indices_at([float(moment)], phases)[0] + 1))
@@ -120,7 +117,7 @@ def main(scratch: Path) -> None:
         with serving("--study", scratch / "large") as url:
             start = time.perf_counter()
             page.goto(f"{url}#/study/study")
-            page.wait_for_function(f"document.querySelectorAll('.name').length === {RECORDINGS}")
+            page.wait_for_selector(f".case:nth-child({RECORDINGS})", state="attached")
             show(f"A study of {RECORDINGS} recordings opens, from the printed address", [time.perf_counter() - start])
             show("A mark in that study", list(marks(page)))
 

@@ -6,9 +6,9 @@ from fastapi import APIRouter
 from fastapi.responses import FileResponse
 
 from alf_surg import LabelOptions
-from alf_surg.app.editing import Reply, Text
 from alf_surg.app.messages import collected_notes
-from alf_surg.app.workspace import Open, Workspace
+from alf_surg.app.parameters import Open, Reply, Text
+from alf_surg.app.workspace import Workspace
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.labels.formats import read_grids
 from alf_surg.study.pages import set_grouping

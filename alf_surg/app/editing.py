@@ -6,8 +6,9 @@ from fastapi import APIRouter, Body, Request
 from pydantic import BaseModel, FiniteFloat
 
 from alf_surg import LabelOptions, Procedure, read_labels
-from alf_surg.app.messages import collected_notes
-from alf_surg.app.workspace import Named, Open, Settings
+from alf_surg.app.messages import collected_notes, counted
+from alf_surg.app.parameters import Named, Open, Reply, Text, Texts
+from alf_surg.app.workspace import Settings
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.procedure import BUILT_IN, name_key
 from alf_surg.core.timeline import NOT_SURGERY, clock
@@ -18,9 +19,6 @@ from alf_surg.video.frames import check_fps
 from alf_surg.video.parts import LIST_SUFFIX
 
 router = APIRouter()
-Text = Annotated[str, Body(embed=True)]
-Texts = Annotated[tuple[str, ...], Body(embed=True)]
-Reply = dict[str, Any]
 
 
 class Stroke(BaseModel):
@@ -159,10 +157,6 @@ def configure(workspace: Open, settings: Settings) -> Reply:
 def discard(workspace: Open, request: Request) -> Reply:
     request.app.state.workspaces.discard(workspace)
     return {"message": "Deleted."}
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _outcome(change: Change | None) -> str:

@@ -8,8 +8,9 @@ from fastapi import APIRouter, Body
 
 from alf_surg import Procedure, fit, read_labels, recognize, suggest
 from alf_surg.api.adapter import load_adapter
-from alf_surg.app.editing import Reply, Text, counted
-from alf_surg.app.workspace import FITTED, UPLOADED, Named, Open, Workspace, is_missing, recording_of
+from alf_surg.app.messages import counted
+from alf_surg.app.parameters import Named, Open, Reply, Text
+from alf_surg.app.workspace import FITTED, UPLOADED, Workspace, is_missing, recording_of
 from alf_surg.core.errors import AlfSurgError, FileError, warn
 from alf_surg.core.progress import Progress
 from alf_surg.study.case import Case

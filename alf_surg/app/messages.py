@@ -28,6 +28,10 @@ _ON_THE_PAGE = {
 _notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
 def for_the_page(message: str) -> str:
     """A message that names the page's fields where it named the command line's options."""
     return re.sub("|".join(map(re.escape, _ON_THE_PAGE)), lambda found: _ON_THE_PAGE[found[0]], message).strip()

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Body
 from pydantic import FiniteFloat
 
 from alf_surg import Review
-from alf_surg.app.editing import Reply
-from alf_surg.app.workspace import Named, Open, Workspace, recording_of
+from alf_surg.app.parameters import Named, Open, Reply
+from alf_surg.app.workspace import Workspace, recording_of
 from alf_surg.core.progress import Progress
 from alf_surg.core.timeline import MOMENT_SECONDS, NOT_SURGERY, clock
 from alf_surg.study.case import Case, same_phase

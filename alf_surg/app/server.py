@@ -17,7 +17,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from alf_surg.app import comparing, editing, files, learning, reviewing, views
+from alf_surg.app import comparing, editing, learning, reviewing, transfers, views
 from alf_surg.app.endpoint import add_endpoint, fetch_no_address
 from alf_surg.app.guard import Guard
 from alf_surg.app.host import Hosted, Local
@@ -87,7 +87,7 @@ def build(workspaces: Workspaces) -> gr.Server:
     server.state.workspaces = workspaces
     server.get("/")(lambda: FileResponse(STATIC / "page.html"))
     server.mount("/app/static", StaticFiles(directory=STATIC))
-    for module in (views, editing, learning, reviewing, comparing, files):
+    for module in (views, editing, learning, reviewing, comparing, transfers):
         server.include_router(module.router, prefix="/app/{visitor}/{study}")
 
     @server.exception_handler(AlfSurgError)

@@ -10,9 +10,10 @@ from fastapi.responses import JSONResponse
 
 from alf_surg import Segment
 from alf_surg.app.comparing import case_columns
-from alf_surg.app.files import playable
 from alf_surg.app.messages import LABEL_OPTIONS
-from alf_surg.app.workspace import FITTED, Open, Workspace, is_missing
+from alf_surg.app.parameters import Open
+from alf_surg.app.transfers import playable
+from alf_surg.app.workspace import FITTED, Workspace, is_missing
 from alf_surg.core.procedure import BUILT_IN
 from alf_surg.core.timeline import NOT_SURGERY, Exclusion, clock
 from alf_surg.hub.card import exposure

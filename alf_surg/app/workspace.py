@@ -9,10 +9,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from fastapi import Depends, Request
-from fastapi import Path as FromPath
 from pydantic import BaseModel, ValidationError
 
 from alf_surg import AlfSurgForPhaseRecognition, Embedder, Recording, Segment
@@ -201,25 +199,6 @@ class Workspaces:
 def _anywhere(name: str) -> str:
     """A path or a Hub id, in a form that means the same when the app is next started from another folder."""
     return str(Path(name).absolute()) if Path(name).exists() else name
-
-
-def _workspace(
-    request: Request, visitor: Annotated[str, FromPath(pattern="^[0-9a-f]{32}$")], study: Literal["study", "sample"]
-) -> Workspace:
-    request.state.workspace = request.app.state.workspaces.get(visitor, study == "sample")
-    return request.state.workspace
-
-
-Open = Annotated[Workspace, Depends(_workspace)]
-"""In a route: the workspace that the address names."""
-
-
-def _case(workspace: Open, video: str) -> Case:
-    return workspace.study.case(video)
-
-
-Named = Annotated[Case, Depends(_case)]
-"""In a route: the recording that the address names."""
 
 
 def recording_of(case: Case) -> Recording:

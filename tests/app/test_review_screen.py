@@ -7,13 +7,11 @@ from playwright.sync_api import expect
 
 from alf_surg import read_labels
 
-SHOWN = "video => video.readyState > 1 && !video.seeking"
-
 
 def question(person):
     """The moment that is asked about, once its picture is there."""
     expect(person("#review .prompt")).to_contain_text(re.compile("Which phase|done"))
-    person.page.wait_for_function(SHOWN, arg=person("video").element_handle())
+    expect(person("#review")).to_have_attribute("aria-busy", "false")
     moment = person("#review").get_attribute("data-moment")
     return float(moment) if moment else None
 

@@ -1,9 +1,10 @@
 // The forms. Nothing in one takes effect before its button is pressed, and a refusal is shown inside it.
 
-import { onFiles, send, upload } from "./api.js";
+import { onFiles, say, send, upload } from "./api.js";
 import { $, fill, h } from "./dom.js";
 
 let view;
+let known; // the phases that the open form was filled from
 const prepare = {};
 
 function dialog(id, fillIn, submit) {
@@ -13,7 +14,7 @@ function dialog(id, fillIn, submit) {
   const done = reply => {
     if (!reply) return;
     element.close();
-    fill($("#message"), reply.message && [...message.children]);
+    say(reply.message, { notes: reply.notes });
   };
   form.onsubmit = async event => {
     event.preventDefault();
@@ -46,12 +47,13 @@ function phaseRow({ name = "", aliases = [] } = {}) {
 
 const phasesDone = dialog("phases", ({ ordered }) => {
   ordered.checked = view.ordered;
+  known = view.phases.map(({ name }) => name);
   fill($("#phase-rows"), (view.phases.length ? view.phases : [{}, {}]).map(phaseRow));
   fill($("#procedures"), view.procedures.map(name =>
     h("button", { type: "button", onclick: async () => phasesDone(await send("procedure", { name })) }, name)));
 }, ({ ordered }) => send("phases", {
   ordered: ordered.checked,
-  known: view.phases.map(({ name }) => name),
+  known,
   phases: [...$("#phase-rows").children].map(({ was, children: [name, aliases] }) => ({
     was, name: name.value.trim() || was, aliases: aliases.value.split(",").map(alias => alias.trim()).filter(Boolean),
   })).filter(({ name }) => name),
@@ -95,9 +97,4 @@ dialog("share", ({ token }) => {
   return reply;
 });
 
-/** An open form keeps the view that it was filled from. */
-export function follow(next) {
-  if (!$("dialog[open]")) view = next;
-  else follow.waiting = next;
-}
-addEventListener("close", () => { view = follow.waiting ?? view; follow.waiting = null; }, true);
+export const follow = next => { view = next; };

@@ -11,6 +11,7 @@ const SPEEDS = [1, 2, 4, 8, 16];
 const root = $("#label");
 const player = new Player($(".player", root), moved);
 const timeline = new Timeline($(".timeline", root), { seek: time => player.seek(time), select, move });
+player.root.onclick = () => player.play();
 let view, recording;
 let open = null; // the stretch that has a start and no end yet: {start, phase}
 let selected = null; // the stretch that the next phase key labels as a whole

@@ -8,12 +8,17 @@ export class Player {
   speed = 1;
   playing = false;
 
-  /** `onTime` is called whenever the position or the playing changes. */
-  constructor(root, onTime) {
+  /** `onTime` is called whenever the position or the playing changes, and `onPicture` when a new one has come. */
+  constructor(root, onTime, onPicture = () => {}) {
     Object.assign(this, { root, onTime });
-    this.still = h("img", { alt: "The recording at this moment", onload: () => this.#showFrame() });
+    this.still = h("img", { alt: "The recording at this moment", draggable: false });
+    this.still.onload = () => {
+      this.#showFrame();
+      onPicture();
+    };
     this.video = h("video", { muted: true, playsInline: true, disableRemotePlayback: true, preload: "auto" });
     this.video.onloadeddata = () => this.#begin();
+    this.video.onseeked = onPicture;
     this.video.onerror = () => this.#useFrames();
     this.readout = h("output");
     this.overlay = h("img.overlay", { alt: "Where the evidence for the phase lies", hidden: true });

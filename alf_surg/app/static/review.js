@@ -8,31 +8,46 @@ import { HATCHED, Timeline } from "./timeline.js";
 
 const [BEFORE, AFTER] = [1.5, 2.5]; // seconds of the loop on each side of the moment
 const root = $("#review");
-const player = new Player($(".player", root), loop);
+const player = new Player($(".player", root), loop, shown);
 const timeline = new Timeline($(".timeline", root));
 const dial = $(".player", root).appendChild(h("div.dial"));
-let view, recording, moment = null, answering = false;
+let view, recording;
+let moment = null; // the time that is asked about
+let stage = "loading"; // then "looping" or "held", and "answered" until the next question comes
+
+function enter(next) {
+  stage = next;
+  root.ariaBusy = moment !== null && ["loading", "answered"].includes(stage);
+}
+
+/** The loop starts from the moment itself, once its picture is there. */
+function shown() {
+  if (moment === null || stage !== "loading" || !player.ready) return;
+  enter("looping");
+  player.play(true);
+}
 
 function loop(time) {
   if (moment === null) return;
   dial.style.setProperty("--at", (time - moment + BEFORE) / (BEFORE + AFTER));
-  if (loop.held || time < Math.min(moment + AFTER, recording.duration)) return;
+  if (stage !== "looping" || time < Math.min(moment + AFTER, recording.duration)) return;
   player.seek(moment - BEFORE);
   player.play(true);
 }
 
-function hold(held) {
-  loop.held = held;
-  player.seek(moment);
-  player.play(!held);
+function rewind(next) {
+  enter(next);
+  player.play(false);
+  player.seek(moment ?? player.time);
+  shown();
 }
 
 /** A key counts only for a picture that has been shown, so a double press cannot answer the next question. */
 async function answer(phase) {
-  if (answering || !player.ready) return;
-  answering = true;
+  if (!["looping", "held"].includes(stage)) return;
+  enter("answered");
   await send(`recordings/${recording.id}/answer`, { moment, phase });
-  answering = false;
+  if (recording && stage === "answered") rewind("loading");
 }
 
 const start = () => send(`recordings/${recording.id}/review`);
@@ -54,7 +69,7 @@ function otherAnswers() {
 }
 
 const guide = () => [
-  moment !== null && { key: " ", text: "Hold the moment", run: () => hold(!loop.held) },
+  moment !== null && { key: " ", text: "Hold the moment", run: () => rewind(stage === "held" ? "loading" : "held") },
   moment !== null && view.next_case && { key: "N", text: "Skip to the next case", run: () => go("review", view.next_case) },
 ].filter(Boolean);
 
@@ -75,8 +90,7 @@ export const review = {
     moment = view.question?.moment ?? null;
     if (arrived) player.open(recording, moment ?? 0);
     if (view.adapter && !view.question && (arrived || asked !== null)) start();
-    if (moment === null) player.play(false);
-    else if (arrived || moment !== asked) hold(false);
+    if (arrived || moment !== asked) rewind("loading");
     dial.hidden = moment === null;
     root.dataset.moment = moment ?? "";
     timeline.show(recording, Object.fromEntries(view.phases.map(phase => [phase.name, phase.color])));

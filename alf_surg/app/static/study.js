@@ -1,25 +1,19 @@
 // The Study and Compare screens.
 
-import { address, go, link, onFiles, place, send, upload } from "./api.js";
+import { address, go, link, onFiles, place, say, send, upload } from "./api.js";
 import { $, clock, counted, fill, h, swatch } from "./dom.js";
 
 const path = $("#add").elements.path;
 const file = (id, name, offered) => Object.assign($(id), { href: address(`files/${name}`), hidden: !offered });
-let view;
+let latest = []; // the recordings that were last added here
 
-/** Add recordings by a path or as uploads. Resolves to their ids. */
+/** Add recordings by a path or as uploads. */
 async function add(source) {
-  const added = (await send("recordings", source))?.added ?? [];
-  if (added.length) path.value = "";
-  nameButton();
-  return added;
+  say("Reading…");
+  latest = (await send("recordings", source))?.added ?? [];
+  if (latest.length) path.value = "";
 }
 
-function nameButton() {
-  $("#recognize-all").textContent = path.value.trim() || view.recordings.length < 2 ? "Recognise" : "Recognise all";
-}
-
-path.oninput = nameButton;
 $("#add").onsubmit = event => {
   event.preventDefault();
   add({ path: path.value });
@@ -33,11 +27,12 @@ onFiles($("#videos"), async files => {
   }
   await add({ uploads, refused });
 });
-$("#recognize-all").onclick = async () => {
-  const typed = path.value.trim();
-  const videos = typed ? await add({ path: typed }) : view.recordings.length === 1 ? [view.recordings[0].id] : null;
-  if (videos?.length !== 0 && await send("recognize", { videos }) && videos?.length === 1) go("label", videos[0]);
+$("#recognize").onclick = async () => {
+  if (path.value.trim()) await add({ path: path.value });
+  else if (!latest.length) say("Add a recording first, or press “Recognise all”.");
+  if (latest.length && await send("recognize", { videos: latest }) && latest.length === 1) go("label", latest[0]);
 };
+$("#recognize-all").onclick = () => send("recognize");
 $("#fit").onclick = () => send("fit");
 $("#try-sample").onclick = async () => await send("sample", {}, "sample") && go("study", "", "sample");
 $("#start-over").onclick = async () => {
@@ -69,8 +64,7 @@ function row(recording, colors, longest) {
 }
 
 export const study = {
-  draw(next) {
-    view = next;
+  draw(view) {
     const { recordings, phases, adapter, limits } = view, sample = place().study === "sample";
     const colors = Object.fromEntries(phases.map(({ name, color }) => [name, color]));
     const longest = Math.max(1, ...recordings.map(({ duration }) => duration));
@@ -78,9 +72,9 @@ export const study = {
     fill($("#limits"), h("b", {}, "Do not upload identifiable video. "), limits);
     $("#welcome").hidden = recordings.length > 0 || sample;
     $("#recordings").hidden = !recordings.length;
-    $("#add").classList.toggle("closed", sample);
+    $("#add").parentElement.hidden = sample;
     fill($("#count"), counted(recordings.length, "recording"));
-    fill($("#folder"), view.folder && `Saved in ${view.folder}`);
+    fill($("#folder"), sample ? "Synthetic, with an untrained backbone: this says nothing of real surgery." : view.folder && `Saved in ${view.folder}`);
     fill($("#cases"), recordings.map(recording => row(recording, colors, longest)));
     fill($("#legend"), phases.length ? phases.map(({ name, color, labels }) =>
       h("div.row", {}, swatch(color), h("span", {}, name), h("small", {}, labels ? counted(labels, "label") : "no label")))
@@ -90,7 +84,6 @@ export const study = {
     file("#adapter-file", "adapter.zip", view.fitted);
     $("#share-button").hidden = !view.fitted;
     Object.assign($("#start-over"), { hidden: !sample && !limits, textContent: sample ? "Start the sample over" : "Delete my files now" });
-    nameButton();
   },
 };
 

@@ -111,7 +111,8 @@ export class Timeline {
       const name = stretch.phase ?? stretch.reason;
       const sure = stretch.confidence == null ? "" : `, ${Math.round(100 * stretch.confidence)}% sure`;
       const style = `${this.#box(stretch)}; background: ${color}; color: ${ink(color)}`;
-      return h("span", { style, title: `${name}, ${span(stretch)}${sure}`, stretch }, name);
+      const fits = (stretch.end - stretch.start) / this.length * this.area.clientWidth > 40;
+      return h(`span.${fits ? "" : "narrow"}`, { style, title: `${name}, ${span(stretch)}${sure}`, stretch }, name);
     });
   }
 

@@ -11,8 +11,8 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import FileResponse, Response
 
 from alf_surg import Recording
-from alf_surg.app.editing import Reply
-from alf_surg.app.workspace import FITTED, Named, Open, recording_of
+from alf_surg.app.parameters import Named, Open, Reply
+from alf_surg.app.workspace import FITTED, recording_of
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.labels.write import EXPORTS, export, to_csv
 from alf_surg.report.page import as_jpeg, render_report
