@@ -11,6 +11,7 @@ from alf_surg.app.parameters import Open, Reply, Text
 from alf_surg.app.workspace import Workspace
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.labels.formats import read_grids
+from alf_surg.labels.formats.columns import find_columns
 from alf_surg.study.pages import set_grouping
 
 router = APIRouter()
@@ -48,7 +49,8 @@ def page(workspace: Open, name: str) -> FileResponse:
 
 
 def case_columns(workspace: Workspace) -> list[str]:
-    return [title for table in workspace.folder.glob("cases.*") for title in _titles(table)]
+    titles = (title for table in workspace.folder.glob("cases.*") for title in _titles(table))
+    return [title for title in titles if "video" not in find_columns([title])]
 
 
 def _titles(table: Path) -> list[str]:

@@ -93,8 +93,7 @@ def start_sample(workspace: Open) -> Reply:
         study.add(recordings)
         labels = read_labels(sample.labels, recordings, procedure)
         study.label({name: spans_of(timeline) for name, timeline in labels.items()}, "The sample's labels")
-        workspace.host.demo.adapter(progress).save_pretrained(workspace.own_adapters[FITTED])
-        workspace.choose(FITTED)
+        workspace.keep_fitted(workspace.host.demo.adapter(progress))
         _recognize(workspace, study.cases(), progress)
         return "These operations are synthetic. The adapter was fitted on clips of three, and has not seen the fourth."
 
@@ -146,20 +145,18 @@ def _fit(workspace: Workspace, progress: Progress) -> str:
     """Fit, and then recognise again whatever has labels or a result."""
     cases, settings = _at_hand(workspace), workspace.settings
     recordings = [*map(recording_of, cases)]
-    workspace.host.admit(recordings, settings.fps or 1.0)
+    fps = settings.fps or (1.0 if workspace.host.space else None)  # a Space must know the cost beforehand
+    workspace.host.admit(recordings, fps or 0)
     progress("Loading the backbone", 0, 0)
     model = fit(
         recordings,
-        {case.name: case.labels for case in cases if spans_of(case.labels)},
-        out=workspace.own_adapters[FITTED],
-        overwrite=True,
-        procedure=workspace.study.procedure,
+        workspace.study.folder,
         backbone=workspace.embedder(),
-        fps=settings.fps,
+        fps=fps,
         site=settings.site.strip(),
         progress=progress,
     )
-    workspace.choose(FITTED)
+    workspace.keep_fitted(model)
     _recognize(workspace, [case for case in cases if case.timeline.segments], progress)
     return f"Fitted. {model.config.outlook}"
 

@@ -73,8 +73,11 @@ class Session:
         case = workspace.study.save_result(self._id, self._review.timeline, self._adapter)
         again = moment is not None and any(label.start <= moment < label.end for label in spans_of(case.labels))
         self._question = {"moment": moment, "again": again, "doubt": case.open_seconds, "undo": self._unrecorded > 0}
+        reviewed = workspace.settings.reviewed
         if moment is None:
-            workspace.configure(reviewed=workspace.settings.reviewed | {case.id: case.checked_seconds})
+            workspace.configure(reviewed=reviewed | {case.id: case.checked_seconds})
+        elif reviewed.pop(case.id, None) is not None:
+            workspace.configure(reviewed=reviewed)
 
 
 @router.post("/recordings/{video}/review")

@@ -101,6 +101,11 @@ class Workspace:
         self.reviews = {}
         return model
 
+    def keep_fitted(self, model: AlfSurgForPhaseRecognition) -> None:
+        with collected_notes():  # that it replaces the last one is no news
+            model.save_pretrained(self.own_adapters[FITTED])
+        self.choose(FITTED)
+
     def embedder(self, model: AlfSurgForPhaseRecognition | None = None) -> Embedder:
         """An adapter's backbone, or else the one to fit with."""
         if self.sample and model is None:

@@ -73,7 +73,8 @@ def test_a_wrong_adapter_is_refused_at_the_start(cli, tmp_path):
 def test_a_visitor_gets_no_path_token_or_backbone_of_the_owners(hosted, hub, adapter, sample, tmp_path):
     other = shutil.copytree(adapter, tmp_path / "other")
     config = json.loads((other / "config.json").read_text())
-    (other / "config.json").write_text(json.dumps(config | {"backbone_id": "org/huge", "backbone_revision": "f" * 40}))
+    config["feature_spec"] |= {"backbone": "org/huge", "revision": "f" * 40}
+    (other / "config.json").write_text(json.dumps(config))
     hub.add("org/other", other)
     (parts := tmp_path / "op.parts").write_text(str(sample.unseen))
     refusals = [

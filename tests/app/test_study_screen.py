@@ -55,9 +55,10 @@ def test_a_broken_upload_stops_no_other(arrive, server, empty, sample, tmp_path)
 def test_excluded_time_and_a_lost_video_are_shown_with_their_reasons(person, study, sample, tmp_path):
     result = Timeline("", (Segment(20, 128, "Exposure", 0.5),), ("Exposure",), excluded=(Exclusion(0, 20, "blank"),))
     study.save_result("operation1", result, "an adapter")
-    person.sees(".case:has(.why) :is(.number, .why)", ["0:54", "Not counted: 0:20 blank"])
+    person.sees(".case:has(.why) :is(.number, .why)", ["0:54", "Excluded: 0:20 blank"])
     person.open("operation1")
     person.sees(".model span", ["Exposure", "blank"])
+    expect(person(".player")).to_have_attribute("data-excluded", "blank")
 
     person.keys("t")
     person.type("Path", copy := shutil.copy(sample.unseen, tmp_path))

@@ -24,6 +24,7 @@ function dialog(id, fillIn, submit) {
     fill(message);
     fillIn(form.elements);
     element.showModal();
+    $("input:not(.button input)", element).focus();
   };
   return done;
 }
@@ -39,7 +40,7 @@ function phaseRow({ name = "", aliases = [] } = {}) {
   const tool = (text, label, onclick) => h("button", { type: "button", "aria-label": label, title: label, onclick }, text);
   const row = h("div.row", { was: name || null },
     h("input", { value: name, "aria-label": "Phase", placeholder: "Name" }),
-    h("input", { value: aliases.join(", "), "aria-label": "Aliases", placeholder: "Aliases in label files" }),
+    h("input", { value: aliases.join("; "), "aria-label": "Aliases", placeholder: "Aliases; as in label files" }),
     tool("↑", "Move up", ({ target }) => { row.previousSibling?.before(row); target.focus(); }),
     tool("×", "Remove the phase", event => event.detail < 2 && row.remove()));
   return row;
@@ -55,7 +56,7 @@ const phasesDone = dialog("phases", ({ ordered }) => {
   ordered: ordered.checked,
   known,
   phases: [...$("#phase-rows").children].map(({ was, children: [name, aliases] }) => ({
-    was, name: name.value.trim() || was, aliases: aliases.value.split(",").map(alias => alias.trim()).filter(Boolean),
+    was, name: name.value.trim() || was, aliases: aliases.value.split(";").map(alias => alias.trim()).filter(Boolean),
   })).filter(({ name }) => name),
 }));
 $("#add-phase").onclick = () => $("input", $("#phase-rows").appendChild(phaseRow())).focus();

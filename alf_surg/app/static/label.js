@@ -29,6 +29,7 @@ function moved(time) {
   if (!recording) return;
   const marking = open && { start: Math.min(open.start, time), end: Math.max(open.start, time), phase: open.phase };
   timeline.point(time, marking ?? selected);
+  player.root.dataset.excluded = here(recording.result?.excluded)?.reason ?? "";
   if (!player.playing || Math.abs(time - moved.saved) > 1) remember();
 }
 
@@ -124,7 +125,7 @@ function stretchActions() {
   return [
     { key: "S", text: "Suggest", run: suggest },
     view.phases.filter(phase => phase.labels).length > 1 && { key: "M", text: "Fit", run: () => send("fit") },
-    view.adapter && { key: "R", text: recording.result ? "Recognise again" : "Recognise", look: recording.result ? "" : "primary",
+    view.adapter && { key: "R", text: "Recognise", look: recording.result ? "" : "primary",
       run: () => send("recognize", { videos: [recording.id] }) },
   ];
 }
@@ -137,18 +138,18 @@ function guideActions() {
     { key: " ", text: "Play", run: () => player.play() },
     { key: "F", text: "Speed", run: faster },
     { key: "ArrowLeft", text: "5 s back", run: step(-1), repeats: true },
-    { key: "ArrowRight", text: "on (⇧ 30 s)", run: step(1), repeats: true },
+    { key: "ArrowRight", text: "5 s on (⇧ 30 s)", run: step(1), repeats: true },
     { key: ",", text: "½ s back", run: () => player.seek(player.time - 0.5), repeats: true },
-    { key: ".", text: "on", run: () => player.seek(player.time + 0.5), repeats: true },
+    { key: ".", text: "½ s on", run: () => player.seek(player.time + 0.5), repeats: true },
     { key: "ArrowUp", text: "Last boundary", run: () => jump(-1), repeats: true },
-    { key: "ArrowDown", text: "Next", run: () => jump(1), repeats: true },
+    { key: "ArrowDown", text: "Next boundary", run: () => jump(1), repeats: true },
     { key: "+", text: "Zoom in", run: () => { timeline.zoom(2, player.time); remember(); }, repeats: true },
-    { key: "-", text: "out", run: () => { timeline.zoom(0.5, player.time); remember(); }, repeats: true },
+    { key: "-", text: "Zoom out", run: () => { timeline.zoom(0.5, player.time); remember(); }, repeats: true },
     { key: "A", text: "Select this stretch", run: () => select(here(recording.labels) ?? here(recording.result?.segments)) },
     { key: "B", text: "Bring nearest boundary here", run: moveNearest },
     { key: "Delete", text: "Remove label", run: erase },
     doubtful.length && { key: "D", text: "Next doubt", run: () => select(after(doubtful), true) },
-    view.evidence && recording.result && { key: "E", text: "Evidence", run: showEvidence },
+    view.evidence && recording.result && { key: "E", text: "Show the evidence", run: showEvidence },
     recording.previous && { key: "P", text: "Previous recording", run: () => go("label", recording.previous) },
     recording.next && { key: "N", text: "Next recording", run: () => go("label", recording.next) },
   ];

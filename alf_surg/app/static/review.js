@@ -1,7 +1,7 @@
 // The Review screen: one moment on a loop, one key for its phase.
 
 import { go, send } from "./api.js";
-import { $, clock, counted, fill, h } from "./dom.js";
+import { $, clock, counted, fill, h, swatch } from "./dom.js";
 import { button, phaseKey } from "./keys.js";
 import { Player } from "./player.js";
 import { HATCHED, Timeline } from "./timeline.js";
@@ -74,12 +74,14 @@ const guide = () => [
 ].filter(Boolean);
 
 function prompt() {
-  if (moment !== null) return [h("b", {}, `Which phase is this, at ${clock(moment)}?`),
-    view.question.again && h("small", {}, " Once more, as the first answer does not fit those around it.")];
+  if (moment !== null) return [h("b", {}, `Which phase is this, at ${clock(moment)}?`), view.question.again && "Once more, as your answer was unexpected."];
   if (!view.adapter) return ["Review needs an adapter. Label a few stretches and fit one, or choose one."];
   if (!view.question) return ["Getting this case ready…"];
-  return [h("b.done", {}, "This case is done."), view.next_case ? " More answers would change little." : " So are all the others."];
+  return [h("b.done", {}, "This case is done."), view.next_case ? "More answers would change little." : "So are all the others."];
 }
+
+const durations = () => view.phases.map(({ name, color }) =>
+  h("div.row", {}, swatch(color), h("span", {}, name), clock(recording.result.durations[name] ?? 0)));
 
 export const review = {
   actions: () => recording ? [...answers(), ...otherAnswers(), ...guide()] : [],
@@ -98,7 +100,7 @@ export const review = {
     fill($("h2", root), h("bdi", {}, recording.name));
     fill($("#left"), view.question && `${counted(recording.labels.length, "label")} · about ${clock(view.question.doubt)} may still be wrong`);
     fill($(".prompt", root), prompt());
-    fill($(".phases", root), answers().map(button));
+    fill($(".phases", root), view.question && moment === null ? durations() : answers().map(button));
     fill($(".more", root), otherAnswers().map(button));
     fill($(".guide", root), guide().map(button));
   },

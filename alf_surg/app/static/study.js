@@ -60,7 +60,7 @@ function row(recording, colors, longest) {
     h("span.row.doings", {},
       doubt !== null && h("a.button", { href: link("review", id), "aria-label": `Review ${name}` }, "Review"),
       h("button", { "aria-label": `Remove ${name}`, title: "Remove from the study", onclick: remove }, "×")),
-    (problem || excluded) && h(`small.why.${problem ? "alarm" : ""}`, {}, problem || `Not counted: ${excluded}`));
+    (problem || excluded) && h(`small.why.${problem ? "alarm" : ""}`, {}, problem || `Excluded: ${excluded}`));
 }
 
 export const study = {
@@ -98,6 +98,7 @@ export const compare = {
     fill($("#by"), columns.length ? ["Compare by", columns.map(name => choice(name)), choice("", "No groups")]
       : h("small", {}, "To compare groups, give a CSV or Excel table with a row for each recording."));
     const source = address(`pages/?revision=${revision}`);
+    $("#page-file").href = source;
     if ($("iframe").getAttribute("src") !== source) $("iframe").src = source;
   },
 };
