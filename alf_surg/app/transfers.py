@@ -11,11 +11,14 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import FileResponse, Response
 
 from alf_surg import Recording
+from alf_surg.api.adapter import embedder_for
+from alf_surg.api.results import evidence_picture
 from alf_surg.app.parameters import Named, Open, Reply
 from alf_surg.app.workspace import FITTED, recording_of
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.labels.write import EXPORTS, export, to_csv
 from alf_surg.report.page import as_jpeg, render_report
+from alf_surg.study.case import same_phase
 from alf_surg.video.frames import frames_at
 
 router = APIRouter()
@@ -63,6 +66,18 @@ def video(case: Named) -> Response:
 def frame(case: Named, seconds: float, size: Annotated[int, Query(ge=16, le=1280)] = 1280) -> Response:
     _, picture = next(frames_at(recording_of(case), [seconds]))
     return Response(as_jpeg(picture, (size, size)), media_type="image/jpeg")
+
+
+@router.get("/recordings/{video}/evidence/{seconds}")
+def evidence(workspace: Open, case: Named, seconds: float) -> Response:
+    """The frame beside a copy that is lit where it speaks for the phase that the timeline has there."""
+    model, (_, picture) = workspace.adapter(), next(frames_at(recording_of(case), [seconds]))
+    name = next((row.phase for row in case.timeline if row.start <= seconds < row.end), "")
+    phase = same_phase(name, case.aliases, model.config.get_procedure())
+    embedder = embedder_for(model, workspace.embedder(model))
+    if phase is None or (shown := evidence_picture(model, embedder, picture, phase)) is None:
+        raise AlfSurgError("The adapter has no evidence to show here.")
+    return Response(as_jpeg(shown, (1280, 1280)), media_type="image/jpeg")
 
 
 @router.get("/recordings/{video}/export/{format}")

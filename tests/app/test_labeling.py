@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from alf_surg import AlfSurgForPhaseRecognition
 from alf_surg.app.server import running
 from alf_surg.core.timeline import NOT_SURGERY, Exclusion
 from alf_surg.video.find import find_recordings
@@ -51,7 +52,7 @@ def test_a_slip_is_named_and_can_be_taken_back(person, study, labels, tmp_path):
     person.open("operation1")
     for _ in range(6):  # a key that is held down, while time passes
         person.page.keyboard.down("5")
-        person(".guide").get_by_text("on (⇧ 30 s)").dispatch_event("click")
+        person(".guide").get_by_text("5 s on").dispatch_event("click")
     person.page.keyboard.up("5")
     person.keys(FAR, "5")
     person.hears(r"0:00.1:00.*replaced 0:25 of 3 labels \(Exposure, Dissection, Clipping\)")
@@ -70,7 +71,7 @@ def test_a_slip_is_named_and_can_be_taken_back(person, study, labels, tmp_path):
     assert labels("operation1") == kept
 
 
-def test_boundaries_are_dragged_at_any_zoom(person, study, adapter, labels):
+def test_boundaries_are_dragged_at_any_zoom(person, study, adapter, labels, monkeypatch):
     study.label({"operation1": [(32, 64, "Dissection"), (64, 80, "Clipping")]}, "Earlier work")  # of 128 s
     person.choose(adapter)
     person.open("operation1")
@@ -84,6 +85,11 @@ def test_boundaries_are_dragged_at_any_zoom(person, study, adapter, labels):
 
     person.keys("-", "r")
     person.hears("Recognised operation1")
+    # The sample's steps are brief, so its adapter reads motion and has no map of its own.
+    monkeypatch.setattr(AlfSurgForPhaseRecognition, "evidence", lambda _, grid, phase: np.eye(len(grid)))
+    person.keys("e")
+    person.hears("what is lit speaks for Exposure")
+    expect(person(".overlay")).to_be_visible()
     guessed = study.case("operation1").timeline.segments[-1].start
     person.drag(guessed / 128, 120 / 128, "model")
     person.hears("Labelled Bagging")

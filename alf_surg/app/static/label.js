@@ -100,10 +100,15 @@ function suggest() {
 }
 
 function showEvidence() {
+  const { overlay, time } = player, phase = here(recording.result.segments)?.phase;
+  if (!overlay.hidden) return player.seek(time);
   player.play(false);
-  player.overlay.onerror = () => say("This adapter cannot show where its evidence lies.");
-  player.overlay.onload = () => { player.overlay.hidden = false; };
-  player.overlay.src = address(`recordings/${recording.id}/evidence/${player.time.toFixed(2)}`);
+  overlay.onerror = () => say("The adapter has no evidence to show here.");
+  overlay.onload = () => {
+    overlay.hidden = player.time !== time;
+    say(`On the right, what is lit speaks for ${phase}.`);
+  };
+  overlay.src = address(`recordings/${recording.id}/evidence/${time.toFixed(2)}`);
 }
 
 function phaseActions() {
@@ -149,7 +154,7 @@ function guideActions() {
     { key: "B", text: "Bring nearest boundary here", run: moveNearest },
     { key: "Delete", text: "Remove label", run: erase },
     doubtful.length && { key: "D", text: "Next doubt", run: () => select(after(doubtful), true) },
-    view.evidence && recording.result && { key: "E", text: "Show the evidence", run: showEvidence },
+    view.adapter && recording.result && { key: "E", text: "Show the evidence", run: showEvidence },
     recording.previous && { key: "P", text: "Previous recording", run: () => go("label", recording.previous) },
     recording.next && { key: "N", text: "Next recording", run: () => go("label", recording.next) },
   ];
