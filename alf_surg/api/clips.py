@@ -11,7 +11,7 @@ from alf_surg.core.progress import Progress, silent
 from alf_surg.core.recording import Recording
 from alf_surg.report.durations import unbroken
 from alf_surg.study.case import Case
-from alf_surg.study.clips import chapters_of, write_clip
+from alf_surg.study.cutting import chapters_of, write_clip
 from alf_surg.study.naming import is_in_place
 from alf_surg.study.ownership import Receipts
 from alf_surg.study.study import Study, open_study

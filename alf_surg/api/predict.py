@@ -8,7 +8,7 @@ from accelerate.utils import gather_object
 
 from alf_surg.api.adapter import Adapter, AnyBackbone, embedder_for, load_adapter
 from alf_surg.api.recognize import recognize
-from alf_surg.api.results import ResultFolder
+from alf_surg.api.results import StudyWriter
 from alf_surg.core.errors import AlfSurgError, FileError
 from alf_surg.core.progress import Progress, silent
 from alf_surg.core.timeline import Timeline
@@ -46,7 +46,7 @@ def predict(
     `labels` join those that the study already has. The other options are `recognize`'s. Under `accelerate launch` the
     processes share the recordings, and each returns the results of all.
     """
-    results = ResultFolder(out, export, pictures=pictures, overwrite=overwrite)
+    results = StudyWriter(out, export, pictures=pictures, overwrite=overwrite)
     model, unreadable = load_adapter(adapter), list[AlfSurgError]()
     recordings = find_recordings(videos, on_error=unreadable.append)
     if not recordings and not is_study(out):

@@ -6,7 +6,7 @@ from functools import cache, partial
 
 from alf_surg.api.adapter import Adapter, AnyBackbone, embedder_for, load_adapter
 from alf_surg.api.inputs import Footage, InMemory, embed, open_footage, persons_labels
-from alf_surg.api.results import ResultFolder
+from alf_surg.api.results import StudyWriter
 from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.progress import Progress, silent
 from alf_surg.core.recording import Recording
@@ -58,7 +58,7 @@ def recognize(
     procedure = adapter.config.get_procedure()
     fixed = persons_labels(labels, recording, procedure, label_options)
     if out is not None:
-        results = ResultFolder(
+        results = StudyWriter(
             out, export, pictures=pictures and not isinstance(recording, InMemory), overwrite=overwrite
         )
         embedder()  # an adapter that cannot run leaves the study as it was

@@ -18,7 +18,7 @@ from alf_surg.labels.write import check_export
 from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 from alf_surg.report.page import Pictures, picture_times, with_evidence
 from alf_surg.study.case import Case, same_phase
-from alf_surg.study.clips import Blackout
+from alf_surg.study.cutting import Blackout
 from alf_surg.study.examples import labels_in
 from alf_surg.study.naming import folded
 from alf_surg.study.pages import write_case_page
@@ -30,7 +30,7 @@ from alf_surg.video.picture import Picture
 IMPORTED = "Imported labels"
 
 
-class ResultFolder:
+class StudyWriter:
     """A study, with the options by which results are written to it."""
 
     def __init__(

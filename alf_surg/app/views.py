@@ -18,7 +18,7 @@ from alf_surg.core.procedure import BUILT_IN
 from alf_surg.core.timeline import NOT_SURGERY, Exclusion, clock
 from alf_surg.hub.card import exposure
 from alf_surg.hub.pull import read_config
-from alf_surg.report.colours import phase_colours
+from alf_surg.report.colors import phase_colors
 from alf_surg.report.durations import excluded_seconds
 from alf_surg.study.case import Case
 from alf_surg.study.spans import Span, outside, paint, spans_of, under
@@ -70,7 +70,7 @@ def view(workspace: Open, screen: Literal["study", "label", "review", "compare"]
 def _everywhere(workspace: Workspace, cases: list[Case]) -> View:
     host, procedure, settings = workspace.host, workspace.study.procedure, workspace.settings
     phases, (undo, redo) = procedure.phases if procedure else (), workspace.study.pending()
-    colors = phase_colours([phase.name for phase in phases])
+    colors = phase_colors([phase.name for phase in phases])
     counts = Counter(row.phase for case in cases for row in case.labels)
     own = [name for name, path in workspace.own_adapters.items() if path.exists()]
     return {

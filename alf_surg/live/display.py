@@ -6,7 +6,7 @@ from typing import Any
 
 from alf_surg.core.timeline import clock
 from alf_surg.model.stream import Moment
-from alf_surg.report.colours import phase_colours
+from alf_surg.report.colors import phase_colors
 
 
 def fields(moment: Moment) -> dict[str, Any]:
@@ -27,7 +27,7 @@ class Display:
     """The last moment, and whether it still holds."""
 
     def __init__(self, phases: Sequence[str]) -> None:
-        self._phases, self._colors = phases, list(phase_colours(phases).values())
+        self._phases, self._colors = phases, list(phase_colors(phases).values())
         self.moment: Moment | None = None
         self.has_signal = False
 

@@ -14,7 +14,7 @@ from sklearn.metrics import silhouette_score
 from alf_surg.core.procedure import Procedure
 from alf_surg.core.timeline import Timeline
 from alf_surg.report.canvas import INK, add_legend, canvas
-from alf_surg.report.colours import phase_colours
+from alf_surg.report.colors import phase_colors
 from alf_surg.report.figures import add_ribbon, show_clock
 
 Matrix = NDArray[np.floating]
@@ -33,8 +33,8 @@ def draw_embeddings(
 
     t-SNE distorts distances, so each title also has the phases' silhouette by cosine in the full space.
     """
-    colours = phase_colours(phases)
-    palette = np.array(list(colours.values()))
+    colors = phase_colors(phases)
+    palette = np.array(list(colors.values()))
     with canvas(path, 9, 4) as figure:
         panels = figure.subplots(1, len(spaces), squeeze=False)[0]
         for axes, (title, space) in zip(panels, spaces.items(), strict=True):
@@ -48,7 +48,7 @@ def draw_embeddings(
                 title += f" (silhouette {silhouette_score(space.chunks, truth, metric='cosine'):.2f})"
             axes.set(title=title, xticks=[], yticks=[])
             axes.spines[:].set_visible(True)
-        add_legend(figure, colours)
+        add_legend(figure, colors)
 
 
 def draw_atoms(
@@ -61,7 +61,7 @@ def draw_atoms(
     """
     owners = np.array([phase.name for phase in procedure.phases for _ in phase.actions])
     texts = np.array([shorten(action, 72, placeholder="…") for phase in procedure.phases for action in phase.actions])
-    colours = phase_colours(list(dict.fromkeys([*procedure.names, *truth.durations()])))
+    colors = phase_colors(list(dict.fromkeys([*procedure.names, *truth.durations()])))
     relative = matches - matches.mean(axis=0)
     relative -= relative.mean(axis=1, keepdims=True)
     height = 0.6 + 0.17 * len(texts)
@@ -69,9 +69,9 @@ def draw_atoms(
         whole, close = figure.subplots(2, height_ratios=[height, 1.7])
         extent = (0, times[-1] + np.diff(times).max(initial=1), len(texts) - 0.5, -0.5)
         whole.imshow(relative.T, aspect="auto", cmap="Greys", vmin=0, extent=extent, interpolation="nearest")
-        add_ribbon(whole, truth, -1.2, extent[1], colours)
+        add_ribbon(whole, truth, -1.2, extent[1], colors)
         strip = 0.012 * extent[1]
-        whole.barh(range(len(texts)), strip, 1, left=-strip, color=[colours[owner] for owner in owners])
+        whole.barh(range(len(texts)), strip, 1, left=-strip, color=[colors[owner] for owner in owners])
         whole.set_yticks([-1.2, *range(len(texts))], ["Truth", *texts], fontsize=7.5)
         whole.set(ylim=(len(texts) - 0.5, -1.7), title=f"{truth.video}: darker is a better match than usual")
         whole.tick_params(axis="y", length=0)
@@ -83,7 +83,7 @@ def draw_atoms(
             _close_up(close, times[inside], matches[inside][:, own], texts[own])
             close.set_title(f"Within {stretch.phase}")
             show_clock(close, stretch.start, stretch.end)
-        add_legend(figure, colours)
+        add_legend(figure, colors)
 
 
 def _close_up(axes: Axes, times: NDArray[np.float64], matches: Matrix, texts: NDArray[np.str_]) -> None:

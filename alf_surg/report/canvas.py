@@ -41,10 +41,10 @@ def canvas(path: str | os.PathLike[str] | None, width: float, height: float) -> 
                 figure.savefig(draft)
 
 
-def add_legend(figure: Figure, colours: Mapping[str, str]) -> None:
+def add_legend(figure: Figure, colors: Mapping[str, str]) -> None:
     """Name the colours underneath, in as many columns as fit."""
-    column_width = 0.45 + 0.068 * max(map(len, colours), default=0)
+    column_width = 0.45 + 0.068 * max(map(len, colors), default=0)
     columns = max(1, int(figure.get_figwidth() / column_width))
-    figure.set_figheight(figure.get_figheight() + 0.1 + 0.2 * -(-len(colours) // columns))
-    swatches = [Patch(color=colour) for colour in colours.values()]
-    figure.legend(swatches, list(colours), loc="outside lower center", ncols=columns, handlelength=1, handleheight=1)
+    figure.set_figheight(figure.get_figheight() + 0.1 + 0.2 * -(-len(colors) // columns))
+    swatches = [Patch(color=color) for color in colors.values()]
+    figure.legend(swatches, list(colors), loc="outside lower center", ncols=columns, handlelength=1, handleheight=1)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from alf_surg.core.timeline import Timeline, clock
 from alf_surg.report.canvas import FAINT, INK, MUTED, add_legend, canvas
-from alf_surg.report.colours import phase_colours
+from alf_surg.report.colors import phase_colors
 from alf_surg.report.durations import length
 from alf_surg.report.html import TICK_STEPS
 
@@ -29,7 +29,7 @@ def draw_timelines(
     """One ribbon a timeline, under its caption's name, on a shared clock. Unlabelled time is pale grey."""
     named = [*(phases or ()), *(phase for row in rows.values() for phase in row.phases)]
     shown = [segment.phase for row in rows.values() for segment in row]
-    colours = phase_colours(list(dict.fromkeys(named + shown)))
+    colors = phase_colors(list(dict.fromkeys(named + shown)))
     with canvas(path, 9, 0.4 + 0.42 * len(rows)) as figure:
         axes = figure.subplots()
         ends = {
@@ -37,20 +37,20 @@ def draw_timelines(
             for row in rows.values()
         }
         for place, row in enumerate(rows.values()):
-            add_ribbon(axes, row, place, ends[row.video], colours)
+            add_ribbon(axes, row, place, ends[row.video], colors)
         axes.set_yticks(range(len(rows)), list(rows))
         axes.set_ylim(len(rows) - 0.45, -0.45)
         axes.tick_params(axis="y", length=0, pad=8)
         axes.spines["left"].set_visible(False)
         show_clock(axes, 0, max(ends.values()))
-        add_legend(figure, {phase: colour for phase, colour in colours.items() if phase in shown})
+        add_legend(figure, {phase: color for phase, color in colors.items() if phase in shown})
     return figure
 
 
-def add_ribbon(axes: Axes, timeline: Timeline, place: float, end: float, colours: Mapping[str, str]) -> None:
+def add_ribbon(axes: Axes, timeline: Timeline, place: float, end: float, colors: Mapping[str, str]) -> None:
     band, spans = (place - 0.36, 0.72), [(segment.start, segment.duration) for segment in timeline]
     axes.broken_barh([(0, end)], band, color=FAINT, linewidth=0)
-    axes.broken_barh(spans, band, color=[colours[each.phase] for each in timeline], linewidth=0, antialiased=False)
+    axes.broken_barh(spans, band, color=[colors[each.phase] for each in timeline], linewidth=0, antialiased=False)
     excluded = [(each.start, each.duration) for each in timeline.excluded]
     axes.broken_barh(excluded, band, facecolor=FAINT, edgecolor=MUTED, hatch="////", linewidth=0)
 
@@ -79,7 +79,7 @@ def draw_confusion(
 def draw_bars(panels: Mapping[str, Bars], path: str | os.PathLike[str]) -> None:
     """One panel a score, with a group of bars for each setting."""
     series = list(dict.fromkeys(name for bars in panels.values() for group in bars.values() for name in group))
-    colours = dict(zip(series, cycle(NOT_PHASES)))
+    colors = dict(zip(series, cycle(NOT_PHASES)))
     width = 0.8 / len(series)
     with canvas(path, 9, 2.2 * len(panels)) as figure:
         rows = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
@@ -87,11 +87,11 @@ def draw_bars(panels: Mapping[str, Bars], path: str | os.PathLike[str]) -> None:
             for place, group in enumerate(groups.values()):
                 for position, (name, (mean, deviation)) in enumerate(group.items()):
                     middle = place + width * (position - (len(group) - 1) / 2)
-                    bar = axes.bar(middle, mean, 0.9 * width, yerr=np.nan_to_num(deviation), color=colours[name])
+                    bar = axes.bar(middle, mean, 0.9 * width, yerr=np.nan_to_num(deviation), color=colors[name])
                     axes.bar_label(bar, fmt="%.0f", padding=1, fontsize=8)
             axes.set_xticks(range(len(groups)), list(groups), fontsize=7.5)
             axes.set(ylim=(0, 105), ylabel=f"{title}, %")
-        add_legend(figure, colours)
+        add_legend(figure, colors)
 
 
 def _confusion(axes: Axes, counts: NDArray[np.float64], phases: Sequence[str]) -> None:
@@ -101,9 +101,9 @@ def _confusion(axes: Axes, counts: NDArray[np.float64], phases: Sequence[str]) -
     for row, column in np.argwhere(shares > 0.5):
         share = shares[row, column]
         axes.text(column, row, f"{share:.0f}", ha="center", va="center", color="white" if share > 55 else INK)
-    places, colours = np.arange(len(phases)), list(phase_colours(phases).values())
-    axes.barh(places, 0.2, 0.94, left=-0.75, color=colours)
-    axes.bar(places, 0.2, 0.94, bottom=len(phases) - 0.45, color=colours)
+    places, colors = np.arange(len(phases)), list(phase_colors(phases).values())
+    axes.barh(places, 0.2, 0.94, left=-0.75, color=colors)
+    axes.bar(places, 0.2, 0.94, bottom=len(phases) - 0.45, color=colors)
     axes.set_xticks(places, phases, rotation=40, ha="right", rotation_mode="anchor", color=INK)
     axes.set_yticks(places, phases)
     axes.set(xlim=(-0.75, len(phases) - 0.5), ylim=(len(phases) - 0.25, -0.5))

@@ -11,17 +11,17 @@ from markupsafe import Markup
 
 from alf_surg import __version__
 from alf_surg.core.timeline import Exclusion, Segment, Timeline, clock, runs
-from alf_surg.report.colours import phase_colours
+from alf_surg.report.colors import phase_colors
 from alf_surg.report.durations import excluded_seconds, unbroken
 
 COLUMNS = 500
 TICK_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200)
 
 
-def colours_of(*timelines: Timeline) -> dict[str, str]:
+def colors_of(*timelines: Timeline) -> dict[str, str]:
     """A colour for each phase that the timelines know of or hold, in their order."""
     known = (phase for timeline in timelines for phase in (*timeline.phases, *timeline.durations()))
-    return phase_colours(list(dict.fromkeys(known)))
+    return phase_colors(list(dict.fromkeys(known)))
 
 
 @cache
@@ -88,5 +88,5 @@ PAGES = jinja2.Environment(
     auto_reload=False,
 )
 PAGES.filters |= {each.__name__: each for each in (bars, breakable, certainty, clock, place, share, signed, unbroken)}
-PAGES.filters |= {"colours": colours_of, "excluded": excluded_seconds}
+PAGES.filters |= {"colors": colors_of, "excluded": excluded_seconds}
 PAGES.globals |= {"version": __version__, "ticks": ticks, "outline": outline}

@@ -14,9 +14,10 @@ from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.rows import choose, listed
 from alf_surg.labels.video_names import match_videos
 from alf_surg.study.case import Case
+from alf_surg.study.naming import folded
 
 MAX_GROUPS = 24
-NOT_GIVEN = ("", "na", "n/a", "#n/a", "nan", "none", "null")
+NOT_GIVEN = ("", "na", "n/a", "#n/a", "nan", "null")
 
 
 class Groups(NamedTuple):
@@ -41,7 +42,7 @@ def read_groups(path: Path, by: str | None, cases: Sequence[Case]) -> Groups:
     spellings: dict[str, str] = {}
     for cell, value in zip(table[key], table[column], strict=True):
         if cell in matches and value.casefold() not in NOT_GIVEN:
-            group = spellings.setdefault(value.casefold(), value)
+            group = spellings.setdefault(folded(value), value)
             if (other := groups.setdefault(matches[cell], group)) != group:
                 raise AlfSurgError(f"{path}: has {matches[cell]} twice, with {column} {other!r} and {group!r}.")
     if not 0 < len(spellings) <= MAX_GROUPS:

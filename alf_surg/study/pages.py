@@ -12,7 +12,7 @@ from alf_surg import __version__
 from alf_surg.core.atomic import atomic_path, write_text
 from alf_surg.core.errors import AlfSurgError, FileError, warn
 from alf_surg.core.procedure import Procedure
-from alf_surg.report.colours import phase_colours
+from alf_surg.report.colors import phase_colors
 from alf_surg.report.html import PAGES
 from alf_surg.report.page import CASE_MARK, Pictures, render_report
 from alf_surg.study import tables
@@ -90,7 +90,7 @@ def _write_overview(study: Study, cases: list[Case], unread: dict[str, str], pro
         cases=list(filter(tables.has_durations, cases)),
         counted=sum(map(len, members.values())),
         left_out=left_out,
-        colours=phase_colours(phases),
+        colors=phase_colors(phases),
         groups=groups,
         members=members,
         measures=measures,

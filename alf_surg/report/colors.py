@@ -12,14 +12,14 @@ PALETTE = (
 )
 
 
-def phase_colours(phases: Sequence[str]) -> dict[str, str]:
+def phase_colors(phases: Sequence[str]) -> dict[str, str]:
     """`#rrggbb` for each phase, by its place in the list. A built-in procedure's phases keep their place there."""
     for procedure in _built_in():
         known = [procedure.find(phase) for phase in phases]
         places = {procedure.names.index(name): None for name in known if name}
         if len(places) == len(phases):
-            return {phase: _colour(place) for phase, place in zip(phases, places, strict=True)}
-    return {phase: _colour(place) for place, phase in enumerate(phases)}
+            return {phase: _color(place) for phase, place in zip(phases, places, strict=True)}
+    return {phase: _color(place) for place, phase in enumerate(phases)}
 
 
 @cache
@@ -27,7 +27,7 @@ def _built_in() -> list[Procedure]:
     return [Procedure.load(path) for path in BUILT_IN.values()]
 
 
-def _colour(place: int) -> str:
+def _color(place: int) -> str:
     """Past the palette's end it starts again, by turns lighter and darker."""
     turn, position = divmod(place, len(PALETTE))
     towards, kept = 255 * (turn % 2), 1 / (1 + 0.7 * ((turn + 1) // 2))
