@@ -22,7 +22,7 @@ from alf_surg.video.sketch import Sketch, sketch
 
 MAX_DECODERS = 12
 GPU_DECODERS = 4
-MIN_TIMES = 8
+MIN_TIMES = 3
 """Fewer than this are not worth a decoder of their own."""
 INDEXED_FRAMES = 2_000_000
 """Each decoder holds its file's index, 40 bytes a frame. Past this many in all, cores share decoders."""
@@ -49,7 +49,7 @@ def feed(
     decoder hides damage in its own way.
     """
     count, threads = _decoders(recording, len(times), cores)
-    on_gpu = GPU_DECODERS * (gpu is not None and len(times) >= MIN_TIMES * (count + GPU_DECODERS))
+    on_gpu = GPU_DECODERS * (gpu is not None and len(times) >= 3 * MIN_TIMES * (count + GPU_DECODERS))
     # A GPU's pace is not known beforehand. With several stretches each, the faster decoders take more of them.
     stretches = np.array_split(times, 3 * (count + on_gpu) if on_gpu else count)
     free: queue.SimpleQueue[device | None] = queue.SimpleQueue()

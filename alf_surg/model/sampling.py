@@ -16,7 +16,8 @@ from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 
 FIRST_STRIDE = 2
 """The first pass takes one frame for about this many coarse times."""
-SURE = 0.9
+SURE, NEAR = 0.6, 1.2
+"""Coarse times are embedded within `NEAR` of their steps of a change, or of a frame less sure than this."""
 
 
 def coarse_times(model: AlfSurgForPhaseRecognition, duration: float) -> Floats:
@@ -36,9 +37,9 @@ def refine(
     Given the `key_frames`, the first pass is sparser, and the nearest frame stands in at a coarse time that it skips.
     """
     every, coarse = sample_times(duration, model.config.fps), coarse_times(model, duration)
-    reach = FIRST_STRIDE * _stride(model, duration) / model.config.fps
+    step = _stride(model, duration) / model.config.fps
     skips = key_frames is not None and len(key_frames) and len(coarse) < len(every) and model.config.refinements
-    times, embedded = coarse, cheap_times(every, np.asarray(key_frames), reach) if skips else coarse
+    times, embedded = coarse, cheap_times(every, np.asarray(key_frames), FIRST_STRIDE * step) if skips else coarse
     for rounds_left in range(model.config.refinements, -1, -1):
         frames = embed(embedded)
         frames = replace(frames.take(_nearest(embedded, times)), times=times.astype(np.float64))
@@ -48,7 +49,7 @@ def refine(
         changes = np.union1d(bounds(timeline), bounds(timeline.excluded))
         changes = changes[(changes > 0) & (changes < duration)]
         doubts = np.union1d(changes, timeline.times[timeline.probabilities.max(1) < SURE])
-        near = coarse[np.abs(doubts[_nearest(doubts, coarse)] - coarse) <= reach] if len(doubts) else coarse[:0]
+        near = coarse[np.abs(doubts[_nearest(doubts, coarse)] - coarse) <= NEAR * step] if len(doubts) else coarse[:0]
         between = every[np.isin(on_screen(times, every), on_screen(times, changes - 1e-3))]
         if len(finer := np.unique(np.concatenate([embedded, near, between]))) == len(embedded):
             break

@@ -30,6 +30,9 @@ def test_a_finished_recording_gives_what_predict_online_does(cli, adapter, sampl
     online, times = alf_surg.recognize(adapter, sample.unseen, online=True), [line["time"] for line in lines]
     assert (finished.status, times) == (0, list(range(140)))
     assert [line["phase"] for line in lines] == [online.phases[at] for at in online.indices_at(times, online.phases)]
+    assert all(
+        line["remaining_interval"][0] <= line["remaining"] <= line["remaining_interval"][1] for line in lines[9:]
+    )
     assert lines[-1]["time_in_phase"] == 139 - online.segments[-1].start
     kept = Study(tmp_path).case("operation4").timeline
     assert (kept.online, kept.durations()) == (True, online.durations())
