@@ -1,18 +1,20 @@
 """The first pass decodes little, and refining makes up for what it skipped."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import alf_surg
-from alf_surg.embedding.embedder import Embedder
-from alf_surg.model.sampling import cheap_times
+from alf_surg.core.timeline import Segment, Timeline, runs
+from alf_surg.embedding.embeddings import Embeddings
+from alf_surg.model.sampling import cheap_times, refine
 from alf_surg.video.container import VideoFile
 from alf_surg.video.find import find_recording
 from alf_surg.video.frames import frames_at
 from alf_surg.video.survey import survey
-from tests.video.clips import number_of, remux, write_clip
+from tests.video.clips import number_of, write_clip
 
 
 @given(st.lists(st.floats(0, 600)), st.sampled_from([4.0, 8.0]))
@@ -32,13 +34,28 @@ def test_cheap_times_decode_little(tmp_path, monkeypatch, interval, decoded):
     assert len(list(filter(None, packets))) <= decoded
 
 
-def test_few_frames_give_the_dense_result_whatever_is_cached(adapter, sample, tmp_path, monkeypatch):
-    video = remux(sample.unseen, tmp_path / "op.ts", slower=2)
-    asked, embed = set(), Embedder.embed
-    monkeypatch.setattr(Embedder, "embed", lambda *arguments: asked.update(arguments[2]) or embed(*arguments))
-    cold, embedded = alf_surg.recognize(adapter, video), len(asked)
-    dense = alf_surg.recognize(adapter, video, dense=True)
-    assert embedded < 280 / 2
-    assert len(asked) == 280
-    assert [(row.phase, row.start) for row in cold] == [(row.phase, pytest.approx(row.start, abs=1)) for row in dense]
-    assert alf_surg.recognize(adapter, video) == cold
+class Reader:
+    """Stands in for a model that reads each frame's phase without fail, and needs a frame in every four."""
+
+    window = 1
+    config = SimpleNamespace(fps=1, refinements=4)
+    decoder = SimpleNamespace(stride=lambda fps, duration: 4)
+
+    def decode(self, frames, labels):
+        edges, phases = [*frames.times, frames.duration], frames.vectors[:, 0]
+        segments = tuple(Segment(edges[first], edges[past], str(phases[first])) for first, past in runs(phases))
+        return Timeline("", segments, times=frames.times, probabilities=np.ones((len(frames), 1)))
+
+
+@given(st.lists(st.integers(30, 300), min_size=2, max_size=7), st.sampled_from([1, 4.8, 10, 60]))
+def test_few_frames_find_every_change_to_the_second(lengths, interval):
+    ends, asked = np.cumsum(lengths), set()
+
+    def embed(times):
+        asked.update(times)
+        return Embeddings(times, np.searchsorted(ends, times, "right")[:, None], np.zeros(len(times), bool), ends[-1])
+
+    _, timeline = refine(Reader(), ends[-1], embed, key_frames=np.arange(0, ends[-1], interval))
+    assert [row.end for row in timeline] == ends.tolist()
+    assert asked <= set(range(ends[-1]))
+    assert len(asked) < ends[-1] / 6 + 10 * len(lengths)
