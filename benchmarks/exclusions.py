@@ -98,11 +98,11 @@ def labelled(file: Path, **wanted: str) -> dict[str, Timeline]:
 
 def padded(operations: Path, folder: Path) -> None:
     """Each operation is left out of a fit on four shots a phase."""
-    videos = sorted(operations.glob("*.mp4"))
+    videos = sorted(operations.glob("*.mp4"), key=lambda video: video.stat().st_size)
     for video in videos:
         shots = labelled(operations / "shots.csv", left_out=video.stem, shots="4", seed="0")
         others = [other for other in videos if other != video]
-        model = alf_surg.fit(others, labels=shots, procedure="cholecystectomy", fps=1 / STEP)
+        model = alf_surg.fit(others, labels=shots, procedure="cholecystectomy", fps=1 / STEP, estimate=False)
         phases, pictures = model.config.phases, pictures_of(video)
         truth = labelled(operations / "labels.csv")[video.stem].indices_at(STEP * np.arange(len(pictures)), phases)
         seconds = {}
