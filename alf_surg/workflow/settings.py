@@ -94,10 +94,10 @@ class DriftSettings(_Settings):
     flicker: Positive = 0.35
     view: Positive = 0.5
     view_seconds: Positive = 12.0
-    scene: Positive = 0.15
-    scene_seconds: Positive = 240.0
-    degrees_of_freedom: Positive = 20.0
-    signal: Positive = 1.7
+    scene: Positive = 0.2
+    scene_seconds: Positive = 400.0
+    degrees_of_freedom: Positive = 50.0
+    signal: Positive = 1.8
     """How far a standardized score rises in its phase, on the whole."""
     jump: Positive = 0.6
     """How much of that comes at once at the boundary. Phases blend into each other."""
@@ -160,7 +160,7 @@ class HMMSettings(_Settings):
     """A short, a usual and a long stay, as multiples of the phase's usual length."""
     pace_shares: tuple[Share, ...] = (0.3, 0.55, 0.15)
     stages: Stages = 2
-    elasticity: float = 2.0
+    elasticity: float = 2.5
     """A longer operation's extra time is shared by this power of the phases' usual lengths."""
 
     # Emissions
@@ -198,9 +198,9 @@ class HMMSettings(_Settings):
     """How far a phase's score may be off throughout a recording, given many labels. With few, its variance doubles."""
     ensemble_temper: Positive = 0.7
     """A signal-to-noise ratio that was measured against the decoder's own beliefs is too high."""
-    out_of_place: Share = 0.2
+    out_of_place: Share = 0.15
     """The confidence that a phase loses where order and length alone would never put it, unless scores are clear."""
-    unsupported: Share = 0.1
+    unsupported: Share = 0.07
     """And where the scores of the last and next moments, taken alone, point to another."""
     draws: Count = 200
     present_share: Share = 0.6

@@ -97,7 +97,7 @@ class TrainingSet(NamedTuple):
         examples, shows_blank = to_examples(operations, features, procedure.names, settings, fps)
         means, variance = _labelled_spread(examples, phases, earlier)
         kept = [one for example in examples if (one := _in_distribution(example, means, variance, settings))]
-        whole = _are_whole(kept, phases, settings.training.whole_phase_seconds)
+        whole = _are_whole(kept, phases, settings)
         marks = np.concatenate([example.marks(phases) for example in kept])
         rows = _thinned(marks, settings.training.max_rows)
         owners = np.repeat(np.arange(len(kept)), [len(example.labels) for example in kept])[rows]
@@ -158,13 +158,13 @@ def _in_distribution(example: Example, means: Floats, variance: float, settings:
     return example._replace(usable=labelled | (example.usable & (far < settings.distribution.outlier)))
 
 
-def _are_whole(examples: Sequence[Example], phases: int, phase_seconds: float) -> Flags:
+def _are_whole(examples: Sequence[Example], phases: int, settings: HMMSettings) -> Flags:
     durations = np.array([example.duration for example in examples])
     shown = np.array([len(set(example.labels.tolist()) - {UNLABELLED}) for example in examples])
     covered = np.array([np.mean(example.labels != UNLABELLED) for example in examples])
-    shows_most = shown > max(1, phases / 2)
+    shows_most = shown > max(1, min(phases / 2, 2 if settings.step_seconds else phases))
     could_be = shows_most | (covered < 0.5)
-    surely = shows_most | (could_be & (durations >= phase_seconds * phases))
+    surely = shows_most | (could_be & (durations >= settings.training.whole_phase_seconds * phases))
     return shows_most | (could_be & (durations >= np.median(durations[surely]) / 2)) if surely.any() else surely
 
 

@@ -3,6 +3,7 @@
 import copy
 import tracemalloc
 from dataclasses import replace
+from itertools import groupby
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,7 +12,7 @@ import torch
 from scipy.ndimage import gaussian_filter1d
 
 from alf_surg import AlfSurgConfig, Procedure, Segment, Timeline
-from alf_surg.core.timeline import runs
+from alf_surg.core.timeline import Exclusion, runs
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.metrics.frames import accuracy, macro_f1
 from alf_surg.model.estimate import estimate_scores
@@ -217,3 +218,39 @@ def test_the_estimate_names_a_phase_whose_labels_are_wrong():
     settings = config()
     settings.estimate = estimate_scores(new_model(config()), operations)
     assert "ClippingCutting" in settings.outlook and "GallbladderPackaging" not in settings.outlook
+
+
+def test_a_row_that_the_others_contradict_is_named_on_its_own_clock_and_teaches_nothing():
+    operations, named = [labelled(seed) for seed in (1, 2, 3)], []
+    options = FitOptions(contradicted=lambda *finding: named.append(finding))
+    fit_model(new_model(config()), operations, options)
+    assert not named
+
+    frames, labels = operations[1]
+    frames, wrong = replace(frames, excluded=(Exclusion(0, 40, "blank"),)), Segment(300, 332, "GallbladderPackaging")
+    rows = tuple(sorted([*labels, wrong], key=lambda row: row.start))
+    spoilt, clean = (
+        fit_model(new_model(config()), [operations[0], Operation(frames, own), operations[2]], options)
+        for own in (replace(labels, segments=rows), labels)
+    )
+    assert named == [("op2", wrong, "CalotTriangleDissection")]
+    assert torch.equal(spoilt.scorer.weight, clean.scorer.weight)
+
+
+def test_labels_overrule_the_procedures_usual_lengths():
+    route = [(phase, 1500 if phase == 2 else 200) for phase in range(7)]
+    edges = np.cumsum([0, *(seconds for _, seconds in route)]).tolist()
+    told = Timeline("op", tuple(map(Segment, edges[:-1], edges[1:], PROCEDURE.names)))
+    site = fitted([Operation(operation(route, seed)[0], told) for seed in (1, 2)]).decoder.site
+    assert site.shares.argmax() == 2 and site.seconds_spent()[2] > 1000
+
+
+def test_online_a_glimpse_of_another_phase_changes_nothing_and_the_time_left_runs_down(model):
+    frames, _ = operation()
+    frames.vectors[100] = frames.vectors[-1]
+    stream = Stream(model)
+    moments = [stream.step(frames.take(slice(row, row + 1))) for row in range(len(frames))]
+    assert [phase for phase, _ in groupby(moment.phase for moment in moments)] == list(PROCEDURE.names)
+    low, high = np.transpose([moment.remaining_interval for moment in moments])
+    left = frames.duration - frames.times
+    assert np.mean((low < left) & (left < high)) > 0.8 and high[-1] < low[0]

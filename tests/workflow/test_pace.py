@@ -1,0 +1,74 @@
+"""Steps that last seconds and repeat."""
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+
+from alf_surg import AlfSurgConfig, AlfSurgForPhaseRecognition, Procedure, Segment, Timeline
+from alf_surg.embedding.embeddings import Embeddings
+from alf_surg.metrics.frames import accuracy
+from alf_surg.model.fitting import fit_model, new_model
+from alf_surg.stages import Operation
+from alf_surg.video.sketch import GRID
+from alf_surg.workflow.motion import flow
+from alf_surg.workflow.pace import step_seconds
+
+STEPS, FPS = Procedure.from_names("ABCDEF"), 4
+CYCLE = [0, 3, 1, 5, 2, 4]
+"""Not the procedure's order."""
+CORNERS = np.array([(8, 8), (13, 8), (8, 8), (8, 3), (8, 8), (3, 12), (8, 8)])
+"""Every second step takes the one before it back, so that both show the same pictures."""
+
+
+def spots(places):
+    distances = np.square(np.mgrid[:GRID, :GRID][::-1] - places[:, :, None, None]).sum(1)
+    return 60 + 150 * np.exp(-distances / 6)
+
+
+def exercise(seed):
+    random, times = np.random.default_rng(seed), np.arange(72 * FPS) / FPS
+    pictures = spots(np.stack([np.interp(times % 24, np.arange(0, 25, 4), axis) for axis in CORNERS.T], 1))
+    pictures = (pictures + random.normal(0, 3, pictures.shape)).reshape(len(times), -1)
+    vectors = F.normalize(torch.tensor(pictures @ np.random.default_rng(0).normal(size=(GRID**2, 16))).float())
+    sketches = np.pad(pictures, [(0, 0), (2, 0)]).astype(np.uint8)
+    return Embeddings(times, vectors, times < 0, 72.0, sketches=sketches), np.take(CYCLE, times.astype(int) // 4 % 6)
+
+
+def rows(turns, seconds=4):
+    return Timeline("", tuple(Segment(seconds * n, seconds * (n + 1), STEPS.names[CYCLE[n % 6]]) for n in turns))
+
+
+def test_a_cycle_of_motions_is_learnt_from_scattered_examples(tmp_path):
+    labels = [rows(range(0, 18, 2)), rows(range(1, 18, 2))]
+    config = AlfSurgConfig(procedure=STEPS.to_dict(), dim=16)
+    config = config.get_method().suited(config, labels, [72, 72])
+    operations = [Operation(exercise(seed)[0], own) for seed, own in enumerate(labels)]
+    fit_model(new_model(config), operations).save_pretrained(tmp_path)
+    model, (frames, truth) = AlfSurgForPhaseRecognition.from_pretrained(tmp_path), exercise(5)
+    assert model.config.fps == FPS
+    assert model.decoder.site.moves.argmax(1)[CYCLE].tolist() == [*CYCLE[1:], CYCLE[0]]
+    assert accuracy(truth, model.decode(frames).probabilities.argmax(1)) > 93
+    assert accuracy(truth, model.decode(frames, online=True).probabilities.argmax(1)) > 75
+
+
+@pytest.mark.parametrize(
+    ("labels", "durations", "expected"),
+    [
+        ([rows([0, 7]), rows([3]), rows([])], [60, 90, 120], 4),
+        ([rows(range(24))], [1800], 4),
+        ([rows([0], 5), rows([])], [5, 100], 5),
+        ([rows(range(0, 420, 71), 5)], [2400], 0),
+        ([rows([2, 3]), rows([100, 101, 102])], [32, 2400], 0),
+        ([rows([0], 8)] * 6, [8] * 6, 0),
+    ],
+    ids=["brief recordings", "cycles", "clips and a whole", "an operation", "labels around changes", "clips alone"],
+)
+def test_gestures_are_told_from_phases(labels, durations, expected):
+    assert step_seconds(STEPS, labels, durations) == expected
+
+
+def test_flow_points_the_way_that_a_spot_went():
+    before, after = torch.tensor(spots(np.array([(8.0, 8.0), (8.5, 7.5)]))).split(1)
+    right, lower, _ = flow(before, after).reshape(3, GRID // 2, GRID // 2)[:, 4, 4]
+    assert right > 0.3 and lower < -0.3
