@@ -23,6 +23,7 @@ from alf_surg.study.naming import folded, numbered
 from alf_surg.study.outliers import unusual
 from alf_surg.study.ownership import Receipts, content_of
 from alf_surg.study.spans import spans_of
+from alf_surg.study.store import holding
 from alf_surg.study.study import Study
 
 TO_REVIEW = 10
@@ -53,7 +54,7 @@ def set_grouping(study: Study, cases: Path | None, by: str | None) -> None:
 
 def write_pages(study: Study) -> Report:
     """The study's page and tables, and the page of each recording that has changed. Labelling need not wait for it."""
-    with FileLock(study.store / "pages.lock"):
+    with holding(FileLock(study.store / "pages.lock")):
         with study.locked():
             cases, unread, procedure = study.cases(), study.unread(), study.procedure
         for case in cases:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from alf_surg.core.errors import AlfSurgError, FileError, warn
 from alf_surg.core.procedure import Procedure
@@ -24,6 +24,16 @@ from alf_surg.study.ownership import STORE, Receipts, content_of
 from alf_surg.study.spans import Span, as_timeline, paint, under
 
 
+@contextmanager
+def holding(lock: BaseFileLock) -> Iterator[None]:
+    """With the lock held, and with a full or forbidden disk as one plain message."""
+    try:
+        with lock.acquire(poll_interval=0.005):
+            yield
+    except OSError as error:
+        raise AlfSurgError(f"{error.filename or Path(lock.lock_file).parent}: {error.strerror}.") from error
+
+
 class Store:
     """The history is the truth about labels, and is written first. The CSVs follow it, unless a person edited them.
 
@@ -38,14 +48,11 @@ class Store:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        try:
-            with self._threads, self._processes.acquire(poll_interval=0.005):
-                if self._processes.lock_counter == 1:
-                    self.history.refresh()
-                    self.sync_procedure()
-                yield
-        except OSError as error:
-            raise AlfSurgError(f"{error.filename or self.folder}: could not be used: {error.strerror}.") from error
+        with self._threads, holding(self._processes):
+            if self._processes.lock_counter == 1:
+                self.history.refresh()
+                self.sync_procedure()
+            yield
 
     def files(self, id: str) -> CaseFiles:
         return CaseFiles(self.folder, id, self.history.members[id])
@@ -65,7 +72,7 @@ class Store:
                 if not files.is_ours(path) and content_of(path) != to_csv(case.timeline).encode():
                     case = self._take_in(path, case, files)
             files.write(case, self.history.lines)
-        except AlfSurgError as error:
+        except FileError as error:
             return replace(case, problem=str(error))
         self._cases[id] = (self.history.revision(id), files.stamp()), case
         return case
@@ -73,12 +80,12 @@ class Store:
     def _take_in(self, path: Path, case: Case, files: CaseFiles) -> Case:
         try:
             sheets = read_file(path, LabelOptions())
-        except NotLabelsError:
-            if path == files.workbook:
+            edits.check_videos(sheets, {member.name for member in self.history.members.values()} - {case.name})
+            strokes = edits.strokes_in(sheets, case, files.shown(), self.history.of(case.id), self.history.procedure)
+        except AlfSurgError as error:
+            if path == files.workbook and isinstance(error, NotLabelsError):
                 return case
-            raise
-        edits.check_videos(sheets, {member.name for member in self.history.members.values()} - {case.name})
-        strokes = edits.strokes_in(sheets, case, files.shown(), self.history.of(case.id), self.history.procedure)
+            raise FileError(*error.args) from None
         self.paint({case.id: strokes}, edits.EDITED + path.name)
         copy = files.set_aside(path)
         if path.suffix == ".csv" and edits.has_own_columns(path):

@@ -35,23 +35,29 @@ def squeezed(work):
     raise AssertionError("it never got through")
 
 
-def teach(steps):
-    fit(videos, labels, out=disk / "site", backbone=embedder, steps=steps, estimate=False, overwrite=True)
+def teach(site):
+    fit(videos, labels, out=disk / "site", backbone=embedder, site=site, estimate=False, overwrite=True)
 
 
 for left in list(squeezed(lambda: embed(videos, backbone=embedder))):
     assert left.items() <= files(disk).items()
 
-teach(steps=0)
+teach("first")
 earlier = files(disk)
-assert all(left == earlier for left in list(squeezed(lambda: teach(steps=1))))
+assert all(left == earlier for left in list(squeezed(lambda: teach("second"))))
 assert files(disk) != earlier
 
-failures = list(squeezed(lambda: predict(disk / "site", videos, disk / "results", backbone=embedder)))
-results = files(disk / "results")
-assert all(left.items() <= files(disk).items() for left in failures)
-assert any(results.keys() & left.keys() for left in failures), "no failure came part-way"
+
+def results(found):
+    """Each recording's files. The study's tables say what is not recognized yet, and its history says when."""
+    return {path: content for path, content in found.items() if path.match("results/operation*")}
+
+
+failures = list(map(results, squeezed(lambda: predict(disk / "site", videos, disk / "results", backbone=embedder))))
+finished = results(files(disk))
+assert all(left.items() <= finished.items() for left in failures)
+assert any(failures), "no failure came part-way"
 
 shutil.rmtree(disk / "results")
 predict(disk / "site", videos, disk / "results", backbone=embedder.with_cache(disk / "another cache"))
-assert files(disk / "results") == results
+assert results(files(disk)) == finished

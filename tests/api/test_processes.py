@@ -52,7 +52,7 @@ def test_two_processes_predict_what_one_does(adapter, sample, tmp_path):
     launch("-m", "alf_surg", "predict", adapter, sample.videos, "--out", tmp_path / "two")
     predict(adapter, sample.videos, tmp_path / "one")
     one, two = ({path.name: path.read_text() for path in (tmp_path / name).glob("*.csv")} for name in ("one", "two"))
-    assert one == two and len(one) == 4
+    assert one == two and len(one) == 5
 
 
 KILLED_FIT = """

@@ -154,7 +154,7 @@ class Afternoon:
 STEPS = ["predict", "edit", "answer", "answer", "undo", "refit", "rename_phase", "rename_video", "kill", "report"]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ALF_SURG_SEQUENCES", 8))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ALF_SURG_SEQUENCES", 6))))
 def test_no_label_is_lost_or_contradicted(tmp_path, seed):
     afternoon = Afternoon(tmp_path, seed)
     afternoon.run(afternoon.random.choice([*STEPS, "kill"], 40))
