@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
 from typer.main import get_command
 
@@ -22,9 +23,8 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.filterwarnings("ignore::alf_surg.core.errors.AlfSurgWarning")
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
-def test_python_examples_run(page, sample, tiny_backbone, tmp_path, monkeypatch):
+@pytest.fixture
+def users_folder(sample, tiny_backbone, tmp_path, monkeypatch):
     """A tiny backbone stands in for the default, and the synthetic sample for a user's files."""
     find = load._find
     monkeypatch.setattr(
@@ -35,7 +35,18 @@ def test_python_examples_run(page, sample, tiny_backbone, tmp_path, monkeypatch)
     shutil.copy(sample.unseen, "operation.mp4")
     labels = sample.labels.read_text().replace("Exposure", "Preparation").replace("Dissection", "Calot")
     Path("labels.csv").write_text(labels.replace("Bagging", "Packaging").replace("Rinsing", "Cleaning"))
+
+
+@pytest.mark.filterwarnings("ignore::alf_surg.core.errors.AlfSurgWarning")
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_python_examples_run(page, users_folder):
     exec("\n".join(blocks(page, "python")), {})
+
+
+def test_the_notebook_runs(users_folder):
+    nbformat.validate(notebook := nbformat.read(ROOT / "examples/quick_start.ipynb", 4))
+    exec("\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code"), names := {})
+    assert names["scores"].f1 > 95
 
 
 def test_commands_use_options_that_exist():
