@@ -128,12 +128,12 @@ def explained(model: "AlfSurgForPhaseRecognition", frames: Embeddings, timeline:
 
 
 def _in_no_phase(choice: Indices, edges: Floats, excluded: Sequence[Exclusion], longest: float) -> Flags:
-    """All excluded time, but for brief interruptions that nobody labelled and that have one phase on both sides."""
+    """All excluded time, but for interruptions that nobody labelled, and that are too brief to hide a boundary."""
     outside = is_excluded(edges[:-1], excluded)
     for first, past in runs(outside):
-        inside_a_phase = first > 0 and past < len(choice) and choice[first - 1] == choice[past]
-        if inside_a_phase and edges[past] - edges[first] <= longest:
-            outside[first:past] = False
+        at_an_end = first == 0 or past == len(choice)
+        share = 1 / 10 if at_an_end else 1 if choice[first - 1] == choice[past] else 1 / 3
+        outside[first:past] &= edges[past] - edges[first] > share * longest
     return outside | is_excluded(edges[:-1], [stretch for stretch in excluded if stretch.reason == NOT_SURGERY])
 
 

@@ -18,6 +18,8 @@ from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 
 SLIPPING = 0.3
 """The share of the drawn boundaries that slip."""
+AGAIN = 0.5
+PUSH, PUSHED = 1, 0.8
 MISTAKES = 0.02
 """How often an answer is taken to name the phase next door."""
 ENOUGH = 0.0003
@@ -44,7 +46,8 @@ class Reviewer:
         timeline, draws = decode(self.model, self.frames, self.scores, labels)
         if draws is None:
             return Assessment(timeline, None, 0.0)
-        doubt = measure_doubt(draws, np.random.default_rng(0))
+        overruled = draws.choice != self._unaided.indices_at(draws.times, timeline.phases)
+        doubt = measure_doubt(draws, overruled, np.random.default_rng(0))
         moments, gains = draws.times, doubt.gains * np.isin(draws.times, timeline.times)
         for moment in unclear:
             gains[np.abs(moments - moment) <= min(UNCLEAR_SECONDS, timeline.end / 100)] = 0
@@ -64,7 +67,7 @@ class Reviewer:
         lone = np.pad((answered[:-2] == answered[2:]) & (answered[1:-1] != answered[2:]), 1)[: len(answered)]
         clashes += lone & (expected < MISTAKES)
         durations = np.array([timeline.durations().get(phase, 0) for phase in timeline.phases])
-        again = gains_of_asking_again(starts, answered, durations, timeline.end)
+        again = gains_of_asking_again(starts, answered, durations, timeline.end) * (1 - expected) * AGAIN
         return unsure * np.where(clashes, clashes + 1 - expected, again)
 
 
@@ -78,9 +81,9 @@ class Doubt(NamedTuple):
     """The time that is expected to be wrong."""
 
 
-def measure_doubt(draws: Draws, generator: np.random.Generator) -> Doubt:
+def measure_doubt(draws: Draws, overruled: Flags, generator: np.random.Generator) -> Doubt:
     """An answer's gain is the variance of the whole timeline that it explains."""
-    paths, phases = slipped(draws, generator), draws.phases
+    paths, phases = slipped(draws, overruled, generator), draws.phases
     lengths = np.array([np.bincount(path, draws.seconds, phases) for path in paths])
     weights = 1 / (phases * (lengths + np.median(lengths, 0) + 4 * np.median(draws.seconds)))
     wrong = (paths != draws.choice) * draws.seconds
@@ -97,8 +100,11 @@ def measure_doubt(draws: Draws, generator: np.random.Generator) -> Doubt:
     return Doubt(np.bincount(piece, explained, paths.shape[1]), float(loss), float(wrong.sum(1).mean()))
 
 
-def slipped(draws: Draws, generator: np.random.Generator) -> Indices:
-    """The paths with some boundaries moved, by seconds as often as by minutes, but never past a label."""
+def slipped(draws: Draws, overruled: Flags, generator: np.random.Generator) -> Indices:
+    """The paths with some boundaries moved, by seconds as often as by minutes, but never past a label.
+
+    Where answers have already pushed a boundary some way, and so `overruled` the model, it may go as far again.
+    """
     paths, clock = draws.paths, np.append(0, np.cumsum(draws.seconds))
     path, before = np.nonzero(np.diff(paths))
     walls = np.concatenate([[-1], np.flatnonzero(draws.fixed != UNLABELLED), [paths.shape[1]]])
@@ -107,7 +113,11 @@ def slipped(draws: Draws, generator: np.random.Generator) -> Indices:
     later, reach = generator.random(len(path)) < 0.5, generator.random(len(path))
     step, now = np.median(draws.seconds), clock[before + 1]
     room = np.where(later, clock[high] - now, now - clock[low])
-    distance = step * (1 + room / step) ** reach * (generator.random(len(path)) < SLIPPING)
+    stretch = np.cumsum(np.diff(overruled, prepend=False))
+    pushed = np.bincount(stretch, draws.seconds * overruled)[stretch]
+    pushed = np.where(later, pushed[np.maximum(low - 1, 0)], pushed[np.minimum(high, len(pushed) - 1)]) * PUSH + step
+    slips = generator.random(len(path)) < np.where(pushed > step, PUSHED, SLIPPING)
+    distance = slips * pushed * ((1 + room / pushed) ** reach - 1) + slips * step
     moved = np.searchsorted(clock, now + np.where(later, distance, -distance) - step / 2).clip(low, high)
     jumps = np.zeros((len(paths), paths.shape[1] + 1), np.int64)
     np.add.at(jumps, (path, moved[np.lexsort((moved, path))]), paths[path, before + 1] - paths[path, before])
