@@ -78,12 +78,12 @@ def draw(curves: dict[tuple[str, str], np.ndarray], path: Path) -> None:
     figure.savefig(path, dpi=90)
 
 
-def main(sets: int = 10, first_seed: int = 2000, plot: Path | None = None) -> None:
+def main(sets: int = 10, first_seed: int = 100, plot: Path | None = None) -> None:
     embedder, generator, rows, waits = Embedder(), np.random.default_rng(0), defaultdict(list), defaultdict(list)
-    for run in fresh_runs(1, range(first_seed, first_seed + sets)):
+    for run in (run for run in fresh_runs(1, range(first_seed, first_seed + sets)) if run.folder != "condensed"):
         model = fitted(run, embedder)
-        for test in (test for test in run.tests if test.parts[0].path.parent.name != "condensed"):
-            folder, times = test.parts[0].path.parent.name, np.arange(round(test.duration * FPS)) / FPS
+        for test in run.tests:
+            folder, times = run.folder, np.arange(round(test.duration * FPS)) / FPS
             truth = run.truth[test.name].indices_at(times, PHASES)
             right, erring = person(truth, 0, generator), person(truth, 0.1, generator)
             ways = {

@@ -44,6 +44,8 @@ class AlfSurgConfig(PreTrainedConfig):
     """The confidence that marks a moment as doubtful."""
     interruption_seconds: float | int = 60.0
     """Excluded time up to this long, and up to a tenth of the operation, stays inside its phase."""
+    label_reach_seconds: float | int = 750.0
+    """How far a label that contradicts the scores corrects those of the frames that look like its own."""
     refinements: int = 4
     """How often at most the frames around the boundaries are added to a coarse pass."""
 

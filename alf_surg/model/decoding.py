@@ -21,6 +21,7 @@ from alf_surg.core.timeline import (
 )
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.embedding.threads import on_one_core
+from alf_surg.model.correction import corrected
 from alf_surg.model.exclusion import excluded_time, is_excluded, without
 from alf_surg.model.stream import Stream
 
@@ -71,7 +72,10 @@ def decode(
         posterior = streamed._replace(probabilities=streamed.probabilities[rows[kept]])
     else:
         pieces = without(replace(light.take(rows), times=times), excluded)
-        posterior = model.decoder(scores[rows[kept]], pieces, fixed[kept])
+        taught = corrected(
+            scores[rows[kept]], pieces, fixed[kept], min(config.label_reach_seconds, pieces.duration / 2)
+        )
+        posterior = model.decoder(taught, pieces, fixed[kept])
     # An excluded piece takes the probabilities of the last one before it, and keeps them if it is a brief interruption.
     before = np.maximum(np.cumsum(kept) - 1, 0)
     believed = np.asarray(posterior.probabilities)[before]

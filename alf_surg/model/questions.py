@@ -18,12 +18,12 @@ from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 
 SLIPPING = 0.3
 """The share of the drawn boundaries that slip."""
-AGAIN = 0.5
-PUSH, PUSHED = 1, 0.8
+SLIPPING_ON = 0.8
+"""And of those that answers have pushed already."""
 MISTAKES = 0.02
 """How often an answer is taken to name the phase next door."""
-ENOUGH = 0.0003
-"""The gain below which a question is not worth asking."""
+ENOUGH = 0.002
+"""The gain, as a share of F1, below which a question is not worth asking."""
 UNCLEAR_SECONDS = 10.0
 """How far around a moment that a person could not tell nothing more is asked. In a short recording it is less."""
 
@@ -67,7 +67,7 @@ class Reviewer:
         lone = np.pad((answered[:-2] == answered[2:]) & (answered[1:-1] != answered[2:]), 1)[: len(answered)]
         clashes += lone & (expected < MISTAKES)
         durations = np.array([timeline.durations().get(phase, 0) for phase in timeline.phases])
-        again = gains_of_asking_again(starts, answered, durations, timeline.end) * (1 - expected) * AGAIN
+        again = gains_of_asking_again(starts, answered, durations, timeline.end) * (1 - expected)
         return unsure * np.where(clashes, clashes + 1 - expected, again)
 
 
@@ -115,8 +115,8 @@ def slipped(draws: Draws, overruled: Flags, generator: np.random.Generator) -> I
     room = np.where(later, clock[high] - now, now - clock[low])
     stretch = np.cumsum(np.diff(overruled, prepend=False))
     pushed = np.bincount(stretch, draws.seconds * overruled)[stretch]
-    pushed = np.where(later, pushed[np.maximum(low - 1, 0)], pushed[np.minimum(high, len(pushed) - 1)]) * PUSH + step
-    slips = generator.random(len(path)) < np.where(pushed > step, PUSHED, SLIPPING)
+    pushed = np.where(later, pushed[np.maximum(low - 1, 0)], pushed[np.minimum(high, len(pushed) - 1)]) + step
+    slips = generator.random(len(path)) < np.where(pushed > step, SLIPPING_ON, SLIPPING)
     distance = slips * pushed * ((1 + room / pushed) ** reach - 1) + slips * step
     moved = np.searchsorted(clock, now + np.where(later, distance, -distance) - step / 2).clip(low, high)
     jumps = np.zeros((len(paths), paths.shape[1] + 1), np.int64)
@@ -145,4 +145,4 @@ def gains_of_asking_again(times: Floats, answered: Indices, durations: Floats, e
     ahead = np.minimum(*(np.where(differs[side], gaps[side], np.inf) for side in (slice(-1), slice(1, None))))
     behind = gaps[:-1] + gaps[1:] - np.minimum(ahead, end)
     odds = MISTAKES * behind.clip(0) / ahead
-    return odds / (1 + odds) * behind / 4 / (len(durations) * (durations[answered] + behind / 4 + 1e-9))
+    return odds / (1 + odds) * behind / 2.5 / (len(durations) * (durations[answered] + behind / 4 + 1e-9))
