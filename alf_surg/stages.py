@@ -114,6 +114,10 @@ class Decoder(nn.Module):
         """A fresh decoder of one frame after another, which knows only the past."""
         return self
 
+    def restart(self, scores: Floats, frames: Embeddings) -> int | None:
+        """The frame at which a second operation starts, if it can tell that one does."""
+        return None
+
     def stride(self, fps: float, duration: float) -> int:
         """Of how many sampled frames it needs just one, away from the changes of phase."""
         return 1

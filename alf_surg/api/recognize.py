@@ -7,10 +7,10 @@ from functools import cache, partial
 from alf_surg.api.adapter import Adapter, AnyBackbone, embedder_for, load_adapter
 from alf_surg.api.inputs import Footage, InMemory, embed, open_footage, persons_labels
 from alf_surg.api.results import StudyWriter
-from alf_surg.core.errors import AlfSurgError, warn
+from alf_surg.core.errors import AlfSurgError, FileError, warn
 from alf_surg.core.progress import Progress, silent
 from alf_surg.core.recording import Recording
-from alf_surg.core.timeline import Timeline, sample_times
+from alf_surg.core.timeline import NOT_SURGERY, Timeline, clock, sample_times
 from alf_surg.embedding.embedder import Embedder
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.labels.options import LabelOptions
@@ -97,4 +97,13 @@ def decode_recording(
         timeline = model.decode(frames, labels, online=online)
     else:
         frames, timeline = refine(model, recording.duration, at, labels, embedder.survey(recording).key_frames)
+    if timeline.restart is not None and not _is_vouched_for(timeline.restart, labels):
+        raise FileError(
+            f"{recording.name}: holds two operations, of which the second starts at about {clock(timeline.restart)}. "
+            f"Cut the file there, or label one of them '{NOT_SURGERY}'. If it is one, label the phase at that time."
+        )
     return frames, explained(model, frames, timeline)
+
+
+def _is_vouched_for(seconds: float, labels: Timeline) -> bool:
+    return any(row.start - 60 <= seconds <= row.end + 60 for row in labels)

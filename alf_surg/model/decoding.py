@@ -53,6 +53,7 @@ def decode(
     labels: Timeline | None = None,
     *,
     online: bool = False,
+    find_restart: bool = False,
 ) -> tuple[Timeline, Draws | None]:
     """Time is cut at every frame and at every edge of a label or an exclusion, and each piece gets one phase."""
     config, labels, light = model.config, labels or Timeline("", ()), replace(frames, patches=None)
@@ -76,6 +77,8 @@ def decode(
             scores[rows[kept]], pieces, fixed[kept], min(config.label_reach_seconds, pieces.duration / 2)
         )
         posterior = model.decoder(taught, pieces, fixed[kept])
+        if find_restart and (piece := model.decoder.restart(taught, pieces)) is not None:
+            result = replace(result, restart=float(times[kept][piece]))
     # An excluded piece takes the probabilities of the last one before it, and keeps them if it is a brief interruption.
     before = np.maximum(np.cumsum(kept) - 1, 0)
     believed = np.asarray(posterior.probabilities)[before]

@@ -18,6 +18,7 @@ from alf_surg.workflow.hmm import RULED_OUT, likeliest
 from alf_surg.workflow.offline import decode, doubted
 from alf_surg.workflow.online import ForwardFilter
 from alf_surg.workflow.pace import gives_lengths
+from alf_surg.workflow.restart import find_restart
 from alf_surg.workflow.self_training import self_train
 from alf_surg.workflow.settings import HMMSettings
 from alf_surg.workflow.site import Site
@@ -84,6 +85,12 @@ class HMMDecoder(Decoder):
         beliefs = doubted(beliefs, observed, reading, settings)[cells.of_frame]
         beliefs[shown & ~usable] = chance[0]
         return Posterior(_leaning(beliefs, choice), paths=paths[:, cells.of_frame])
+
+    def restart(self, scores: Floats, frames: Embeddings) -> int | None:
+        cells, every = Cells.over(frames.times, frames.duration, self.settings, self.fps), np.ones(len(scores), bool)
+        pooled, vectors = (cells.pool(values, every) for values in (self._calibrated(scores), frames.vectors.numpy()))
+        cell = find_restart(Observed(*pooled, cells.seconds, vectors=vectors[0]), self._fitted_site())
+        return None if cell is None else int(np.searchsorted(cells.of_frame, cell))
 
     def stream(self) -> Step:
         site, settings = self._fitted_site(), self.settings.distribution

@@ -107,6 +107,15 @@ class DriftSettings(_Settings):
     own_penalty: Positive = 0.03
 
 
+class RestartSettings(_Settings):
+    share_of_whole: Positive = 0.64
+    """In two operations, the phases stand out on either side of the restart at least this much of the whole's."""
+    least_contrast: Positive = 0.42
+    change_cells: Count = 20
+    change_weight: float = 5.0
+    """How much a sudden change of looks counts in placing it, beside the order of the scores."""
+
+
 class OnlineSettings(_Settings):
     late_start: Share = 0.005
     """The probability that a stream joins an operation under way."""
@@ -208,6 +217,7 @@ class HMMSettings(_Settings):
 
     drift: DriftSettings = DriftSettings()
     online: OnlineSettings = OnlineSettings()
+    restart: RestartSettings = RestartSettings()
     order: OrderSettings = OrderSettings()
     distribution: DistributionSettings = DistributionSettings()
     training: TrainingSettings = TrainingSettings()

@@ -10,7 +10,7 @@ import pytest
 
 from alf_surg import AlfSurgForPhaseRecognition, read_frames, recognize
 from alf_surg.core.errors import FileError
-from alf_surg.core.timeline import Exclusion
+from alf_surg.core.timeline import NOT_SURGERY, Exclusion, Segment, Timeline
 from tests.video.clips import offset_of, write_clip
 from tests.video.screens import flat, pattern, theatre
 
@@ -99,3 +99,13 @@ def test_a_batch_of_odd_names_is_done_and_a_link_to_itself_is_named(cli, tmp_pat
     assert (finished.status, finished.err.count("loop.mp4")) == (2, 1)
     exports = {path.stem: ElementTree.parse(path).getroot().tag for path in (tmp_path / "study").glob("*.eaf")}
     assert exports == dict.fromkeys(["Müller", "a_b", "x" * 200], "ANNOTATION_DOCUMENT")
+
+
+def test_two_operations_in_one_file_are_refused_with_the_time(tmp_path, model, pictures, sample, clean):
+    earlier = [picture for _, picture in read_frames(sample.videos / "operation1.mp4")]
+    both = filmed(tmp_path / "op.mp4", [*earlier, *pictures])
+    with pytest.raises(FileError, match=r"two operations.* 2:0[7-9]"):
+        recognize(model, both)
+    first_is_not_wanted = Timeline("op", (), excluded=(Exclusion(0, len(earlier), NOT_SURGERY),))
+    assert recognize(model, both, first_is_not_wanted).durations() == clean
+    assert recognize(model, both, Timeline("op", (Segment(128, 130, "Exposure"),))).restart

@@ -1,0 +1,53 @@
+"""Finding a second operation in one recording: both sides of some moment show all phases as clearly as the whole."""
+
+import numpy as np
+from scipy.ndimage import convolve1d
+
+from alf_surg.core.arrays import Floats
+from alf_surg.workflow.emission import Observed
+from alf_surg.workflow.offline import read
+from alf_surg.workflow.site import Site
+
+LEAST_PHASES = 4
+LEAST_SHARE = 1 / 20
+"""Of the recording, for either operation."""
+
+
+def find_restart(observed: Observed, site: Site) -> int | None:
+    """The cell at which the phases start over, if they do. Steps that go round in cycles have no last one."""
+    scores, settings, margin = observed.scores, site.settings.restart, max(8, int(len(observed.scores) * LEAST_SHARE))
+    if scores.shape[1] < LEAST_PHASES or len(scores) <= 2 * margin or site.end.max() < 0.5 or observed.vectors is None:
+        return None
+
+    def contrast(cells: slice) -> float:
+        """How far each phase's score stands out while it lasts, on average."""
+        part = Observed(scores[cells], np.ones(len(scores[cells]), bool), observed.seconds)
+        beliefs = read(part, site, whole=True).beliefs
+        means = beliefs.T @ (part.scores - part.scores.mean(0)) / (beliefs.sum(0)[:, None] + 3)
+        return float(np.mean(means.diagonal() - means.mean(1)))
+
+    ordered = ((scores - scores.mean(0)) / (scores.std(0) + 1e-9))[:, np.argsort(_places(site))]
+    twice = (_in_order(ordered) + _in_order(ordered[::-1, ::-1])[::-1])[:-1]
+    step = np.repeat([1.0, -1.0], min(settings.change_cells, margin))
+    change = np.roll(np.square(convolve1d(observed.vectors, step, axis=0)).sum(1), 1)
+    cell = margin + int((twice + settings.change_weight * change / (change.std() + 1e-9))[margin:-margin].argmax())
+    shorter, longer = sorted([slice(0, cell), slice(cell, len(scores))], key=lambda side: side.stop - side.start)
+    if (least := contrast(shorter)) < settings.least_contrast:
+        return None
+    least = min(least, contrast(longer))
+    return cell if least >= max(settings.least_contrast, settings.share_of_whole * contrast(slice(None))) else None
+
+
+def _places(site: Site) -> Floats:
+    """How many phases are expected to come before each."""
+    visits = np.linalg.inv(np.eye(len(site.start)) - site.moves)
+    return site.start @ visits @ visits / (site.start @ visits)
+
+
+def _in_order(scores: Floats) -> Floats:
+    """For each length, the best sum of the scores so far along a path that takes the phases in their order."""
+    totals = np.vstack([np.zeros(scores.shape[1]), scores.cumsum(0)])
+    best = totals[:, 0]
+    for total in totals.T[1:]:
+        best = total + np.maximum.accumulate(best - total)
+    return best
