@@ -121,8 +121,7 @@ class AlfSurgForPhaseRecognition(AlfSurgPreTrainedModel):
 
     def decode(self, frames: Embeddings, labels: Timeline | None = None, *, online: bool = False) -> Timeline:
         """A recording's timeline and probabilities. A person's `labels` are held fixed."""
-        scores = self.score(frames, online=online)
-        return decode(self, frames, scores, labels, online=online, find_restart=self.window == 1)[0]
+        return decode(self, frames, self.score(frames, online=online), labels, online=online, find_restart=True)[0]
 
     @torch.no_grad()
     def evidence(self, grid: Float[Tensor, "rows columns width"], phase: str) -> Floats | None:

@@ -31,6 +31,10 @@ def find_restart(observed: Observed, site: Site) -> int | None:
     step = np.repeat([1.0, -1.0], min(settings.change_cells, margin))
     change = np.roll(np.square(convolve1d(observed.vectors, step, axis=0)).sum(1), 1)
     cell = margin + int((twice + settings.change_weight * change / (change.std() + 1e-9))[margin:-margin].argmax())
+    if site.seconds / scores.shape[1] < settings.brief_seconds:  # such steps may cycle, whatever the procedure says
+        is_twice_and_no_more = twice[cell] > settings.brief_share * ordered.max(1).sum()
+        if not (is_twice_and_no_more and observed.duration > 1.5 * site.seconds):
+            return None
     shorter, longer = sorted([slice(0, cell), slice(cell, len(scores))], key=lambda side: side.stop - side.start)
     if (least := contrast(shorter)) < settings.least_contrast:
         return None

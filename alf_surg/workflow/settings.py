@@ -111,6 +111,9 @@ class RestartSettings(_Settings):
     share_of_whole: Positive = 0.64
     """In two operations, the phases stand out on either side of the restart at least this much of the whole's."""
     least_contrast: Positive = 0.42
+    brief_seconds: float = 60.0
+    brief_share: Share = 0.85
+    """With phases that brief, two passes in order must explain this much of what the scores show."""
     change_cells: Count = 20
     change_weight: float = 5.0
     """How much a sudden change of looks counts in placing it, beside the order of the scores."""

@@ -38,8 +38,8 @@ def test_labels_hold_to_the_second_whatever_they_say(build, make, online, data):
 
 
 def test_a_label_moves_the_boundary_beside_it_and_comes_back_as_a_persons(build):
-    timeline = build("workflow").decode(recording()[0], Timeline("op", (Segment(94.5, 97, "B"),)))
-    assert [(row.start, row.phase) for row in timeline][1:] == [(94.5, "B"), (97, "B"), (160, "C")]
+    timeline = build("workflow").decode(recording()[0], Timeline("op", (Segment(94, 97, "B"),)))
+    assert [(row.start, row.phase) for row in timeline][1:] == [(94, "B"), (97, "B"), (160, "C")]
     assert [row.confidence is None for row in timeline] == [False, True, False, False]
 
 
