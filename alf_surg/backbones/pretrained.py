@@ -21,6 +21,8 @@ from alf_surg.core.features import FeatureSpec
 from alf_surg.pretrained import quietly
 
 _NO_CODE: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
+NO_KERNELS: dict[str, Any] = {"use_kernels": False}
+"""Or a model that is trained on a GPU fetches code from the Hub, and fails offline."""
 _TRANSFORMERS = ("siglip", "clip", "dinov2", "vit")
 
 
@@ -150,7 +152,7 @@ class PretrainedBackbone(Backbone):
             _vision(config).num_hidden_layers = layers
         with loading(self.folder, "weights"):
             model, report = transformers.AutoModel.from_pretrained(
-                self.folder, config=config, dtype=torch.float32, output_loading_info=True, **_NO_CODE
+                self.folder, config=config, dtype=torch.float32, output_loading_info=True, **NO_KERNELS, **_NO_CODE
             )
             if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
                 raise ValueError(f"{missing[0]} is missing")

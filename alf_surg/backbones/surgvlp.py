@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from alf_surg.backbones.backbone import Backbone
 from alf_surg.backbones.preprocessing import Preprocessing
-from alf_surg.backbones.pretrained import loading
+from alf_surg.backbones.pretrained import NO_KERNELS, loading
 from alf_surg.hub.errors import plain_errors
 
 TEXT_LENGTH = 77
@@ -84,6 +84,7 @@ class SurgVlpBackbone(Backbone):
                 state_dict=load_file(self.folder / "text.safetensors"),
                 add_pooling_layer=False,
                 dtype=torch.float32,
+                **NO_KERNELS,
             )
             return SurgVlpTextTower(bert, vocabulary).eval()
 

@@ -37,11 +37,10 @@ MAX_FRAMES = 2000
 class Adaptation:
     blocks: int = 2
     """How many of the last are trained, as far as `MAX_WEIGHTS` allows."""
-    steps: int = 120
+    steps: int = 240
     batch_size: int = 16
-    learning_rate: float = 1e-4
+    learning_rate: float = 3e-4
     label_smoothing: float = 0.1
-    patch_head: bool = True
 
 
 class Beliefs(NamedTuple):
@@ -97,7 +96,6 @@ def adapting(
     views = torch.cat([embedder.views(one.recording, one.times) for one in chosen])
     head = _ridge(vectors, targets)
     model = Classifier(tower, head, embedder.backbone.patch_dim, settings.label_smoothing).to(embedder.device)
-    model.patches.requires_grad_(settings.patch_head)
     chances, process = _chances(targets.double().numpy()), accelerator.process_index if accelerator else 0
 
     def batch(number: int) -> Batch:

@@ -44,6 +44,7 @@ def test_the_image_tower_has_the_stated_size_and_can_be_trained(backbone, pictur
     assert vectors.shape == (3, backbone.dim)
     vectors.square().sum().backward()
     assert sum(parameter.grad is not None for parameter in tower.parameters()) > 10
+    assert not any(getattr(module, "use_kernels", False) for module in tower.modules())  # code from the Hub
     assert not any("text_model" in name for name, _ in tower.named_parameters())
 
 
