@@ -2,10 +2,11 @@
 
     ALF_SURG_DATA=... python benchmarks/fprl_learning.py train RUNS [--steps N] [--presets fprl random-masking ...]
     ALF_SURG_DATA=... python benchmarks/fprl_learning.py probe RUNS
+    ALF_SURG_DATA=... python benchmarks/fprl_learning.py phases RUNS
 
 The probe is logistic regression on single frames, fitted on three of the four `operations/` and scored on the fourth,
 in turn, after centring each operation on its own mean. `unevenness` is the share of the saliency that would have to
-move to make masking random. Runs resume.
+move to make masking random. `phases` is the few-shot benchmark of `operations.py`, on three sets of shots. Runs resume.
 """
 
 import argparse
@@ -13,13 +14,14 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+from operations import PROCEDURE, embedded, fitted, fresh_runs, reader
 from safetensors.torch import load_file
 from seeds import DATA, SEEDS, print_row, side_by_side
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from alf_surg import Embedder, Procedure, read_labels
+from alf_surg import Embedder, read_labels, score
 from alf_surg.api.pretrain import DEFAULT_TEACHER, pretrain
 from alf_surg.fprl.encoders import new_student
 from alf_surg.fprl.footage import Footage
@@ -30,7 +32,6 @@ from alf_surg.fprl.teacher import load_teacher
 from alf_surg.metrics.frames import macro_f1
 from alf_surg.video.find import find_recordings
 
-PROCEDURE = Procedure.load("cholecystectomy")
 ARCHIVE = [DATA / "condensed", DATA / "clips"]
 
 
@@ -68,23 +69,37 @@ def unevenness(folder: Path, teacher: str, preset: str) -> float:
 def probe(backbone: str | Path) -> float:
     recordings, embedder = find_recordings(DATA / "operations"), Embedder(backbone, precision="fp32", device="cpu")
     truth = read_labels(DATA / "operations/labels.csv", recordings, PROCEDURE)
-    embedded = {video.name: embedder.embed(video, np.arange(0, video.duration, 4)) for video in recordings}
-    features = [(one.vectors - one.vectors.mean(0)).numpy() for one in embedded.values()]
-    phases = [truth[video].indices_at(one.times, PROCEDURE.names) for video, one in embedded.items()]
+    frames = {video.name: embedder.embed(video, np.arange(0, video.duration, 4)) for video in recordings}
+    features = [(one.vectors - one.vectors.mean(0)).numpy() for one in frames.values()]
+    phases = [truth[video].indices_at(one.times, PROCEDURE.names) for video, one in frames.items()]
     return left_out_f1(features, phases)
+
+
+def few_shot_f1(backbone: str | Path) -> list[float]:
+    """At 1 and at 4 shots, with each of `operations/` left out in turn."""
+    embedder, means = Embedder(backbone, precision="fp32", device="cpu"), []
+    for shots in (1, 4):
+        runs = [(run, *run.tests) for run in fresh_runs(shots, range(100, 103)) if run.folder == "operations"]
+        found = [
+            (fitted(run, embedder).decode(embedded(test, reader(embedder))), run.truth[test.name]) for run, test in runs
+        ]
+        means.append(float(np.mean([score(*pair).f1 for pair in found])))
+    return means
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("stage", choices=["train", "probe"])
+    parser.add_argument("stage", choices=["train", "probe", "phases"])
     parser.add_argument("runs", type=Path)
     parser.add_argument("--steps", type=int)
     parser.add_argument("--teacher", default=DEFAULT_TEACHER)
-    parser.add_argument("--presets", nargs="*", default=["untrained", "fprl", "random-masking", "top-k"])
+    parser.add_argument("--presets", nargs="*", default=["untrained", "fprl", "random-masking"])
     options = parser.parse_args()
 
     if options.stage == "train":
         side_by_side(train, product([options.runs], [options.teacher], [options.steps], options.presets, SEEDS))
+    elif options.stage == "phases":
+        print_row("fprl", side_by_side(few_shot_f1, [(options.runs / f"fprl-{seed}",) for seed in SEEDS]))
     else:
         print("| encoder | F1 | unevenness, % |")
         for preset in options.presets:
