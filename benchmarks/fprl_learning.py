@@ -10,6 +10,7 @@ move to make masking random. `phases` is the few-shot benchmark of `operations.p
 """
 
 import argparse
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -79,11 +80,12 @@ def few_shot_f1(backbone: str | Path) -> list[float]:
     """At 1 and at 4 shots, with each of `operations/` left out in turn."""
     embedder, means = Embedder(backbone, precision="fp32", device="cpu"), []
     for shots in (1, 4):
-        runs = [(run, *run.tests) for run in fresh_runs(shots, range(100, 103)) if run.folder == "operations"]
-        found = [
-            (fitted(run, embedder).decode(embedded(test, reader(embedder))), run.truth[test.name]) for run, test in runs
-        ]
-        means.append(float(np.mean([score(*pair).f1 for pair in found])))
+        scores = []
+        for run in filter(lambda run: run.folder == "operations", fresh_runs(shots, range(100, 103))):
+            [test] = run.tests
+            found = fitted(run, embedder).decode(embedded(test, reader(embedder)))
+            scores.append(score(replace(found, video=test.name), run.truth[test.name]).f1)
+        means.append(float(np.mean(scores)))
     return means
 
 
