@@ -1,6 +1,7 @@
 """Routes that carry files: uploads, video and frames for the player, and downloads."""
 
 import io
+import math
 import zipfile
 from pathlib import Path
 from typing import Annotated
@@ -27,21 +28,22 @@ router = APIRouter()
 @router.post("/upload")
 async def upload(workspace: Open, request: Request, name: str, batch: Annotated[int, Query(ge=0)]) -> Reply:
     """Files of one `batch` lie side by side, so that the parts of one operation find each other."""
-    name, size = Path(name.replace("\\", "/")).name, int(request.headers.get("content-length", 0))
+    name, room = Path(name.replace("\\", "/")).name, math.inf
     if space := workspace.host.space:
         kept = sum(file.stat().st_size for file in workspace.uploads.glob("*/*"))
-        if not 0 < size <= space.megabytes * 10**6:
-            raise AlfSurgError(f"{name}: this Space takes files of up to {space.megabytes:g} MB, and no empty ones.")
-        if kept + size > space.megabytes * 10**6 * (space.recordings + 1):
-            raise AlfSurgError(f"{name}: there is no room for more of your uploads. Press “Delete my files now”.")
+        room = min(space.megabytes * 10**6, space.megabytes * 10**6 * (space.recordings + 1) - kept)
     file = workspace.uploads / str(batch) / name
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         async with await anyio.open_file(file, "xb") as stream:
             async for chunk in request.stream():
-                await stream.write(chunk)
+                if (room := room - len(chunk)) >= 0:  # the rest is still read, or the browser would not hear why
+                    await stream.write(chunk)
     except (OSError, ValueError) as error:
         raise AlfSurgError(f"{name}: could not be stored: {getattr(error, 'strerror', error)}.") from None
+    if space and room < 0:
+        file.unlink()
+        raise AlfSurgError(f"{name}: is over this Space's {space.megabytes:g} MB a file, or over your room here.")
     return {"upload": f"{batch}/{name}"}
 
 

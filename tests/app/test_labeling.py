@@ -88,7 +88,7 @@ def test_boundaries_are_dragged_at_any_zoom(person, study, adapter, labels, monk
     # The sample's steps are brief, so its adapter reads motion and has no map of its own.
     monkeypatch.setattr(AlfSurgForPhaseRecognition, "evidence", lambda _, grid, phase: np.eye(len(grid)))
     person.keys("e")
-    person.hears("what is lit speaks for Exposure")
+    person.hears("what is lit speaks for Dissection")
     expect(person(".overlay")).to_be_visible()
     guessed = study.case("operation1").timeline.segments[-1].start
     person.drag(guessed / 128, 120 / 128, "model")

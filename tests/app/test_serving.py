@@ -104,6 +104,9 @@ def test_limits(hosted, sample, tmp_path, limit, words):
     with hosted(**limit) as url, calling(url, tmp_path) as call:
         with pytest.raises((AppError, ValueError), match=words):
             call(sample.unseen, "org/public")
+        if "megabytes" in limit:
+            upload = f"{url}app/{'0' * 32}/study/upload?name=a.mp4&batch=1"
+            assert "0.01 MB a file" in httpx2.post(upload, content=sample.unseen.read_bytes()).json()["error"]
         assert not kept_videos()
 
 

@@ -61,7 +61,7 @@ function showJobs(jobs) {
     if (share) $("progress", line).value = share;
     else $("progress", line).removeAttribute("value");
   }
-  // Each outcome is told once in a tab, even if the tab was reloaded meanwhile.
+  // Each outcome is told once, even if the job ended while the page was closed.
   const told = showJobs.told ??= new Set(memory.get("told"));
   for (const job of jobs.filter(({ id, over }) => over && !told.has(id))) {
     memory.set("told", [...told.add(job.id)].slice(-50));

@@ -6,6 +6,7 @@ import { $, clock, counted, fill, h, swatch } from "./dom.js";
 const path = $("#add").elements.path;
 const file = (id, name, offered) => Object.assign($(id), { href: address(`files/${name}`), hidden: !offered });
 let latest = []; // the recordings that were last added here
+let all = [];
 
 /** Add recordings by a path or as uploads. */
 async function add(source) {
@@ -29,6 +30,7 @@ onFiles($("#videos"), async files => {
 });
 $("#recognize").onclick = async () => {
   if (path.value.trim()) await add({ path: path.value });
+  else if (all.length === 1) latest = all;
   else if (!latest.length) say("Add a recording first, or press “Recognise all”.");
   if (latest.length && await send("recognize", { videos: latest }) && latest.length === 1) go("label", latest[0]);
 };
@@ -68,6 +70,8 @@ export const study = {
     const { recordings, phases, adapter, limits } = view, sample = place().study === "sample";
     const colors = Object.fromEntries(phases.map(({ name, color }) => [name, color]));
     const longest = Math.max(1, ...recordings.map(({ duration }) => duration));
+    all = recordings.map(({ id }) => id);
+    latest = latest.filter(id => all.includes(id));
     $("#limits").hidden = !limits;
     fill($("#limits"), h("b", {}, "Do not upload identifiable video. "), limits);
     $("#welcome").hidden = recordings.length > 0 || sample;
