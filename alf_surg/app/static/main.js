@@ -45,10 +45,11 @@ function show(next) {
   showJobs(view.jobs);
 }
 
-/** Label and Review stay on the recording that was last open. */
+/** Label and Review stay on the open recording. From elsewhere, Label returns to the last and Review picks its own. */
 function destination(screen) {
   if (view.recording) memory.set(`${view.id} recording`, view.recording.id);
-  return link(screen, ["label", "review"].includes(screen) ? view.recording?.id : "");
+  const remembered = memory.get(`${view.id} recording`), last = view.recordings?.find(({ id }) => id === remembered);
+  return link(screen, { label: view.recording ?? last, review: view.recording }[screen]?.id);
 }
 
 function showJobs(jobs) {
