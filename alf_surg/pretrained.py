@@ -51,6 +51,7 @@ def has_users_readme(folder: str | os.PathLike[str]) -> bool:
 def load_strictly(load: Callable[..., Any], location: str | os.PathLike[str] | None, **options: Any) -> Any:
     """Call transformers' `from_pretrained` on safetensors alone. It would make up a missing or misshapen tensor."""
     strict = {"use_safetensors": True, "output_loading_info": True, "ignore_mismatched_sizes": True}
+    strict["use_kernels"] = False  # or it may fetch code from the Hub
     with quietly():
         model, report = load(location, **options | strict)
     if report["missing_keys"] or report["unexpected_keys"] or report["mismatched_keys"]:

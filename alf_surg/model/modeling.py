@@ -119,9 +119,12 @@ class AlfSurgForPhaseRecognition(AlfSurgPreTrainedModel):
         """`[frames, phases]` logits."""
         return torch.cat([output["logits"] for output in self.outputs(frames, online=online)]).cpu().double().numpy()
 
-    def decode(self, frames: Embeddings, labels: Timeline | None = None, *, online: bool = False) -> Timeline:
-        """A recording's timeline and probabilities. A person's `labels` are held fixed."""
-        return decode(self, frames, self.score(frames, online=online), labels, online=online, find_restart=True)[0]
+    def decode(
+        self, frames: Embeddings, labels: Timeline | None = None, *, online: bool = False, scores: Floats | None = None
+    ) -> Timeline:
+        """A recording's timeline and probabilities, from its `scores` if known. A person's `labels` are held fixed."""
+        scores = self.score(frames, online=online) if scores is None else scores
+        return decode(self, frames, scores, labels, online=online, find_restart=True)[0]
 
     @torch.no_grad()
     def evidence(self, grid: Float[Tensor, "rows columns width"], phase: str) -> Floats | None:

@@ -40,10 +40,13 @@ def refine(
     step = _stride(model, duration) / model.config.fps
     skips = key_frames is not None and len(key_frames) and len(coarse) < len(every) and model.config.refinements
     times, embedded = coarse, cheap_times(every, np.asarray(key_frames), FIRST_STRIDE * step) if skips else coarse
+    scores: dict[float, Floats] = {}  # a scorer that reads several frames at once gets them all in the first round
     for rounds_left in range(model.config.refinements, -1, -1):
         frames = embed(embedded)
-        frames = replace(frames.take(_nearest(embedded, times)), times=times.astype(np.float64))
-        timeline = model.decode(frames, labels)
+        new, rows = np.flatnonzero(~np.isin(embedded, list(scores))), _nearest(embedded, times)
+        scores.update(zip(embedded[new], model.score(frames.take(new)), strict=True))
+        frames = replace(frames.take(rows), times=times.astype(np.float64))
+        timeline = model.decode(frames, labels, scores=np.array([scores[time] for time in embedded[rows]]))
         if timeline.unfamiliar or not rounds_left:
             break
         changes = np.union1d(bounds(timeline), bounds(timeline.excluded))

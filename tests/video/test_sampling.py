@@ -41,8 +41,11 @@ class Reader:
     config = SimpleNamespace(fps=1, refinements=4)
     decoder = SimpleNamespace(stride=lambda fps, duration: 4)
 
-    def decode(self, frames, labels):
-        edges, phases = [*frames.times, frames.duration], frames.vectors[:, 0]
+    def score(self, frames):
+        return frames.vectors
+
+    def decode(self, frames, labels, scores):
+        edges, phases = [*frames.times, frames.duration], scores[:, 0]
         segments = tuple(Segment(edges[first], edges[past], str(phases[first])) for first, past in runs(phases))
         return Timeline("", segments, times=frames.times, probabilities=np.ones((len(frames), 1)))
 
