@@ -18,7 +18,9 @@ nav:
       - What to label: labelling.md
       - Your own procedure: procedures.md
       - A study: study.md
+      - Review by questions: review.md
       - The app: app.md
+      - Live: live.md
       - Sharing: sharing.md
       - Privacy: privacy.md
   - Formats and limits:
