@@ -31,5 +31,4 @@ def embedder_for(model: AlfSurgForPhaseRecognition, backbone: AnyBackbone | None
     embedder = as_embedder(pin if backbone is None or backbone == pin.id else backbone)
     if embedder.pin.revision != pin.revision:
         raise AlfSurgError(f"The adapter was fitted with the backbone {pin}, so it cannot be used with {embedder.pin}.")
-    weights = model.backbone_weights
-    return embedder.using(model.config.features, None if weights is None else weights.tensors())
+    return model.embedder(embedder)

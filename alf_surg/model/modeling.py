@@ -1,6 +1,7 @@
 """One site's adapter: features, a scorer and a decoder."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from alf_surg.core.arrays import Floats
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.progress import Progress, silent
 from alf_surg.core.timeline import Timeline, on_screen
+from alf_surg.embedding.embedder import Embedder
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.embedding.threads import on_one_core
 from alf_surg.model.configuration import AlfSurgConfig
@@ -28,6 +30,7 @@ from alf_surg.workflow.words import Words
 
 BATCH_VALUES = 2**21
 """Bounds a batch's tensors, which then stay in the processor's cache."""
+_backbone = lru_cache(maxsize=1)(Embedder)
 
 
 class AlfSurgForPhaseRecognition(AlfSurgPreTrainedModel):
@@ -68,15 +71,20 @@ class AlfSurgForPhaseRecognition(AlfSurgPreTrainedModel):
     @can_return_tuple
     def forward(
         self,
-        frames: Float[Tensor, "batch frames dim"],
+        frames: Float[Tensor, "batch frames dim"] | None = None,
         labels: Int[Tensor, " batch"] | None = None,
         shots: Float[Tensor, "phases shots frames dim"] | None = None,
         shot_mask: Tensor | None = None,
         output_details: bool = False,
         patches: Int[Tensor, "batch frames patches width"] | None = None,
         sketches: Int[Tensor, "batch frames bytes"] | None = None,
+        pixel_values: Float[Tensor, "batch frames 3 height width"] | None = None,
     ) -> PhaseRecognitionOutput:
-        """The logits that the decoder is given, for chunks of frame embeddings. `shots` make it an episode."""
+        """The logits that the decoder is given, for chunks of embeddings or pixels. `shots` make it an episode."""
+        if pixel_values is not None:
+            return self(labels=labels, output_details=output_details, **self._embedded(pixel_values))
+        if frames is None:
+            raise AlfSurgError("Give `frames`, which are embeddings, or `pixel_values`.")
         if shots is None:
             self.require_fitted()
         episode = {} if shots is None else {"shots": self._features(shots, None), "shot_mask": shot_mask}
@@ -142,6 +150,21 @@ class AlfSurgForPhaseRecognition(AlfSurgPreTrainedModel):
         """Fit the decoder to the scorer as it is now."""
         if self.decoder.learns:
             self.decoder.fit([self.score(operation.embeddings) for operation in operations], operations, progress)
+
+    def embedder(self, backbone: Embedder) -> Embedder:
+        """The backbone as this adapter reads it."""
+        weights = self.backbone_weights
+        return backbone.using(self.config.features, None if weights is None else weights.tensors())
+
+    def _embedded(self, pixel_values: Tensor) -> dict[str, Any]:
+        embedder = self.embedder(_backbone(self.config.pin))
+        mean, std = map(torch.tensor, (embedder.preprocessing.mean, embedder.preprocessing.std))
+        pictures = (255 * (pixel_values.flatten(0, 1).movedim(1, -1).cpu() * std + mean)).round().clamp(0, 255)
+        flat = embedder.embed_frames(enumerate(pictures.byte().numpy()))
+        columns = {"frames": flat.vectors, "patches": flat.patches, "sketches": flat.sketches}
+        return {
+            name: one.reshape(len(pixel_values), -1, *one.shape[1:]) for name, one in columns.items() if one is not None
+        }
 
     def _features(self, vectors: Tensor, patches: Tensor | None, sketches: Any = None) -> Tensor:
         if vectors.shape[-1] != self.config.dim:

@@ -7,8 +7,11 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import torch
+from transformers import AutoModelForVideoClassification
 
 from alf_surg import AlfSurgConfig, AlfSurgError, Segment, Timeline, fit, read_frames, recognize, score
+from alf_surg.api.adapter import embedder_for
 from alf_surg.core.errors import AlfSurgWarning
 from alf_surg.data.corpora import load_site_folder
 
@@ -86,3 +89,13 @@ def test_the_pipeline_is_known_once_the_package_is_imported(adapter, sample, tim
     done = subprocess.run([sys.executable, "-c", PIPELINE, adapter, sample.unseen, tmp_path], capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
     assert json.loads(done.stdout) == [timeline.to_pandas().drop(columns="video").to_dict("records")]
+
+
+def test_the_auto_class_takes_pixels(adapter, sample, timeline):
+    model, rows = AutoModelForVideoClassification.from_pretrained(adapter), timeline.segments
+    pictures, prepare = dict(read_frames(sample.unseen)), embedder_for(model).preprocessing
+    pixels = torch.stack(
+        [prepare([pictures[int(row.start) + 8 + step] for step in range(model.window)]) for row in rows]
+    )
+    chosen = model(pixel_values=pixels).logits.argmax(1).tolist()
+    assert [model.config.id2label[index] for index in chosen] == [row.phase for row in rows]
