@@ -71,7 +71,7 @@ def with_evidence(picture: Picture, evidence: NDArray[np.floating]) -> Picture:
     """The picture beside a copy that stays lit only where its patches speak for the phase, the best tenth fully."""
     image = Image.fromarray(picture)
     image.thumbnail((PICTURE_SIZE[0] // 2, PICTURE_SIZE[1]))
-    light = (evidence / max(np.quantile(evidence, 0.9), 1e-9)).clip(0, 1).astype(np.float32)
+    light = (evidence / max(float(np.quantile(evidence, 0.9)), 1e-9)).clip(0, 1).astype(np.float32)
     mask = np.asarray(Image.fromarray(light).resize(image.size, Image.Resampling.BILINEAR))[..., None]
     return np.hstack([np.asarray(image), (np.asarray(image) * (0.15 + 0.85 * mask)).astype(np.uint8)])
 
