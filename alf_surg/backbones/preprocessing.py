@@ -31,7 +31,7 @@ class Preprocessing:
     cut_margins: bool = True
 
     def __call__(self, pictures: list[Picture]) -> Float[Tensor, "batch 3 height width"]:
-        return self.normalise(torch.stack([self.view(picture) for picture in pictures]))
+        return self.normalize(torch.stack([self.view(picture) for picture in pictures]))
 
     def view(self, picture: Picture) -> UInt8[Tensor, "height width 3"]:
         """What the model sees of a picture."""
@@ -43,7 +43,7 @@ class Preprocessing:
         top, left = (height - self.crop[0]) // 2, (width - self.crop[1]) // 2
         return resized[0, :, top : top + self.crop[0], left : left + self.crop[1]].permute(1, 2, 0).contiguous()
 
-    def normalise(self, views: UInt8[Tensor, "batch height width 3"]) -> Float[Tensor, "batch 3 height width"]:
+    def normalize(self, views: UInt8[Tensor, "batch height width 3"]) -> Float[Tensor, "batch 3 height width"]:
         """The result is channels-last in memory."""
         # Statistics repeated along a whole row make a long inner loop, several times faster than one of three.
         mean, std = (
@@ -67,11 +67,11 @@ class Preprocessing:
             crop = settings["crop_size"]["height"], settings["crop_size"]["width"]
         elif isinstance(resize, int) and settings.get("crop_pct"):  # the way of ConvNeXt and ResNet
             resize = int(resize / settings["crop_pct"]) if resize < 384 else crop
-        normalised = settings.get("do_normalize")
+        normalized = settings.get("do_normalize")
         return cls(
             resize,
             crop,
-            mean=tuple(settings["image_mean"]) if normalised else (0, 0, 0),
-            std=tuple(settings["image_std"]) if normalised else (1, 1, 1),
+            mean=tuple(settings["image_mean"]) if normalized else (0, 0, 0),
+            std=tuple(settings["image_std"]) if normalized else (1, 1, 1),
             interpolation="bilinear" if settings.get("resample") == _PIL_BILINEAR else "bicubic",
         )

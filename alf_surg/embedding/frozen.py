@@ -100,7 +100,7 @@ class FrozenBackbone:
 
     @torch.no_grad()
     def _forward(self, views: Views) -> tuple[Tensor, Tensor | None]:
-        output = self.image_tower()(self.preprocessing.normalise(views))
+        output = self.image_tower()(self.preprocessing.normalize(views))
         vectors, tokens = (output, None) if isinstance(output, Tensor) else (output[0], output[1].float())
         if not vectors.isfinite().all():
             raise AlfSurgError(f"{self.backbone.pin}: gives embeddings that are not numbers in {self.precision}.")

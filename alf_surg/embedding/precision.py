@@ -16,8 +16,8 @@ from alf_surg.video.scene import PHASES, Scene
 PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8", "int7")
 MIN_COSINE = 0.995
 """With fp32, on each trial picture. Real frames are to keep 0.99."""
-MEASURED = {"x86": (DEFAULT_BACKBONE, TEXT_BACKBONE, "microsoft/resnet-50"), "cuda": (DEFAULT_BACKBONE,)}
-"""Measured on real operations in the formats of that hardware, so they need no trial."""
+MEASURED = (DEFAULT_BACKBONE, TEXT_BACKBONE, "microsoft/resnet-50")
+"""Measured on real operations in each format of an x86 processor, so they need no trial there."""
 _HAVE_INT8 = ("siglip", "clip", "dinov2", "vit")
 """Not ResNets: in int8, some real frames kept a cosine of only 0.985 with ResNet-50."""
 _NEEDS = {"int8": "a processor with VNNI or AMX", "int7": "an x86 processor"}
@@ -51,7 +51,7 @@ def choose_precision(asked: str, backbone: Backbone, device: torch.device, cache
     if asked != "auto":
         return asked
     for precision in _fastest_first(backbone, device):
-        if backbone.pin.id in MEASURED.get("x86" if device.type == "cpu" and has_onednn() else device.type, ()):
+        if device.type == "cpu" and has_onednn() and backbone.pin.id in MEASURED:
             return precision
         if _remembered_trial(backbone, precision, device, cache) >= MIN_COSINE:
             return precision

@@ -103,7 +103,7 @@ def adapting(
         return {"views": views[rows], "targets": targets[rows]}
 
     def to_inputs(batch: Batch) -> Batch:
-        return {"pixels": embedder.preprocessing.normalise(jittered(batch["views"])), "targets": batch["targets"]}
+        return {"pixels": embedder.preprocessing.normalize(jittered(batch["views"])), "targets": batch["targets"]}
 
     bf16 = has_bf16() if embedder.device.type == "cpu" else torch.cuda.is_bf16_supported(False)
     recipe = Recipe(settings.steps, settings.learning_rate, warmup=0.1, floor=0.1, bf16=bf16, seed=seed)

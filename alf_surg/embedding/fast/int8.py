@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from alf_surg.embedding.fast.linear import IDENTITY, TYPICAL_TOKENS, Activation, Inputs, Outputs
-from alf_surg.embedding.fast.quantise import ZERO, quantise_rotated_weights, quantise_rows
+from alf_surg.embedding.fast.quantize import ZERO, quantize_rotated_weights, quantize_rows
 
 
 class Int8Linear:
@@ -14,19 +14,19 @@ class Int8Linear:
     """
 
     def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype, bits: int) -> None:
-        values, scales = quantise_rotated_weights(weight, bits)
+        values, scales = quantize_rotated_weights(weight, bits)
         packed = torch.ops.onednn.qlinear_prepack(values, [TYPICAL_TOKENS, weight.shape[1]])
         self.weight = packed, scales, torch.zeros(len(weight), dtype=torch.long)
         self.bias, self.dtype = bias.clone(), dtype
 
     def __call__(self, inputs: Inputs, then: Activation = IDENTITY) -> Outputs:
         """Normalised tokens are alike in size, so one scale serves all, and oneDNN can go on to the activation."""
-        values, scales = quantise_rows(inputs, shared=True)
+        values, scales = quantize_rows(inputs, shared=True)
         return self._multiply(values, float(scales[0]), self.bias, then)
 
     def add_to(self, total: Outputs, inputs: Inputs) -> None:
         """Each token has a scale of its own."""
-        values, scales = quantise_rows(inputs.float())
+        values, scales = quantize_rows(inputs.float())
         total.addcmul_(self._multiply(values, 1.0, None, IDENTITY), scales[:, None]).add_(self.bias)
 
     def _multiply(self, values: Tensor, scale: float, bias: Tensor | None, then: Activation) -> Outputs:

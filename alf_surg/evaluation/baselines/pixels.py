@@ -40,7 +40,7 @@ class Pictures:
         self._waiting: list[int] = []
 
     def pixels(self, rows: Sequence[int]) -> Float[Tensor, "batch 3 height width"]:
-        return self.preprocessing.normalise(torch.from_numpy(self.views[list(rows)]))
+        return self.preprocessing.normalize(torch.from_numpy(self.views[list(rows)]))
 
     def next_batch(self, _step: int) -> Batch:
         """Randomly cropped and mirrored. No frame comes again before all have come."""

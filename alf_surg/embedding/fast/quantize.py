@@ -28,19 +28,19 @@ def _compiled(function: Callable[..., Any]) -> Any:
     return kernel
 
 
-def quantise_rotated_weights(
+def quantize_rotated_weights(
     weights: Float[Tensor, "outputs inputs"], bits: int
 ) -> tuple[Int8[Tensor, "outputs inputs"], Float[Tensor, " outputs"]]:
-    values, scales = quantise_rows(weights.clone(), bits=bits)
+    values, scales = quantize_rows(weights.clone(), bits=bits)
     return values.bitwise_xor_(ZERO).view(torch.int8), scales / ROTATED  # each rotation lengthens by 4
 
 
-def quantise_rows(
+def quantize_rows(
     rows: Float[Tensor, "rows width"], shared: bool = False, bits: int = 8
 ) -> tuple[UInt8[Tensor, "rows width"], Float[Tensor, " rows"]]:
     """Rotate rows in place, and give them as bytes about `ZERO`, with a scale each or one that all share."""
     values, scales = torch.empty(rows.shape, dtype=torch.uint8), torch.empty(len(rows))
-    _quantise_rows(rows.numpy(), values.numpy(), scales.numpy(), shared, 2 ** (bits - 1) - 1)
+    _quantize_rows(rows.numpy(), values.numpy(), scales.numpy(), shared, 2 ** (bits - 1) - 1)
     return values, scales
 
 
@@ -75,7 +75,7 @@ def _round(row: np.ndarray, values: np.ndarray, scale: float32) -> None:
 
 
 @_compiled
-def _quantise_rows(rows: np.ndarray, values: np.ndarray, scales: np.ndarray, shared: bool, top: int) -> None:
+def _quantize_rows(rows: np.ndarray, values: np.ndarray, scales: np.ndarray, shared: bool, top: int) -> None:
     step, largest = rows.shape[1] // 4, float32(0)
     for number in range(len(rows)):
         row = rows[number]
