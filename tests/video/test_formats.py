@@ -5,7 +5,7 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from alf_surg.core.errors import AlfSurgError
@@ -64,7 +64,8 @@ def test_one_a_second_is_every_25th_frame(clip):
     assert [(time, number_of(picture)) for time, picture in read_frames(recording)] == [(n, 25 * n) for n in range(10)]
 
 
-@settings(max_examples=8, phases=[Phase.generate])
+@settings(max_examples=7, phases=[Phase.explicit, Phase.generate])
+@example([5, 36, 38, 80, 95, 120, 122, 159, 160, 240, 245], 30.0)  # key frames, and their neighbours on either side
 @given(st.lists(st.integers(0, FRAMES - 1), min_size=1, max_size=8), st.sampled_from([1.5, 30.0]))
 def test_skipping_and_seeking_give_the_pixels_of_a_full_decode(clip, numbers, seek_beyond):
     recording, expected = clip
