@@ -50,6 +50,6 @@ def _likeness(pairs: _Pairs) -> Float[np.ndarray, " layouts"]:
     slopes = pairs[..., 2:, :] - pairs[..., :-2, :]
     detail = np.tanh((slopes[..., 2:] - slopes[..., :-2]) / 64)  # stripes have none, and strong edges count as weak
     ours, theirs = detail[:, 0, :, _MAX_DISPARITY:-_MAX_DISPARITY], detail[:, 1][..., _SHIFTS]
-    products = (theirs @ ours[..., None]).reshape(len(pairs), 3, -1, len(_SHIFTS)).sum(2).max(2).sum(1)
+    products = np.einsum("lysx,lyx->lys", theirs, ours).reshape(len(pairs), 3, -1, len(_SHIFTS)).sum(2).max(2).sum(1)
     energies = np.square(ours).sum((1, 2)) * np.square(theirs).sum((1, 2, 3)) / len(_SHIFTS)
     return products / np.sqrt(np.maximum(energies, (0.02 * ours[0].size) ** 2))
