@@ -80,7 +80,8 @@ class FprlPreTrainedModel(PreTrainedModel):
         if config.get("format_version") != FORMAT_VERSION:
             raise AlfSurgError(f"{name}: has format {config.get('format_version')}, which needs a newer alf-surg.")
         with loading(name) as (location, revision):
-            return load_strictly(super().from_pretrained, location, **revision | options)
+            # With kernels, transformers may fetch code from the Hub once the model is on a GPU.
+            return load_strictly(super().from_pretrained, location, **{"use_kernels": False} | revision | options)
 
     def _write_card(self, folder: Path, repo_id: str = "this-folder") -> None:
         sizes = ("image_size", "patch_size", "hidden_size", "num_hidden_layers")

@@ -22,6 +22,10 @@ def test_an_encoder_of_format_1_gives_what_it_gave():
     assert Embedder(FIXTURES / "encoder-v1").dim == 16
 
 
+def test_a_loaded_encoder_asks_the_hub_for_no_kernel():
+    assert not EndoMambaModel.from_pretrained(FIXTURES / "encoder-v1").use_kernels
+
+
 def test_a_checkpoint_of_format_1_resumes(tmp_path):
     checkpoint = Checkpoint(Path(shutil.copy(FIXTURES / "checkpoint-v1.safetensors", tmp_path)), {"seed": 0})
     steps = []
