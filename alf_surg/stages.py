@@ -67,6 +67,9 @@ class PhaseRecognitionOutput(ModelOutput):
 class Features(nn.Module):
     """What the scorer sees of each frame. This one passes the backbone's pooled vector on."""
 
+    knows_phases = True
+    """If not, one that has been fitted serves any set of phases."""
+
     def forward(
         self, vectors: Float[Tensor, "*frames dim"], patches: Int[Tensor, "*frames patches dim"] | None = None
     ) -> Float[Tensor, "*frames width"]:
@@ -182,6 +185,12 @@ class Method(ABC):
     ) -> "AlfSurgConfig":
         """A new config, adjusted to each recording's labels and length. A rate that the user gave as `fps` stays."""
         return config
+
+    def evidence(
+        self, model: "AlfSurgForPhaseRecognition", patches: Float[Tensor, "patches width"]
+    ) -> Float[Tensor, "patches phases"] | None:
+        """What each of a frame's patches adds to each phase's score beyond the others', if that can be told."""
+        return None
 
     @abstractmethod
     def labelled_times(self, config: "AlfSurgConfig", labels: Sequence[Timeline]) -> list[Floats]:

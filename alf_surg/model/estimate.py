@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from torch import nn
 
 from alf_surg.core.arrays import Floats
 from alf_surg.core.timeline import UNLABELLED, Timeline
@@ -17,8 +16,7 @@ from alf_surg.metrics.frames import confusion, mean_defined, phase_scores, share
 from alf_surg.model.decoding import decode
 from alf_surg.model.fitting import fit_model, new_model
 from alf_surg.model.modeling import AlfSurgForPhaseRecognition
-from alf_surg.stages import FitOptions, Operation
-from alf_surg.workflow.words import Words
+from alf_surg.stages import Features, FitOptions, Operation
 
 MAX_FOLDS = 5
 """With more labelled recordings than this, they are left out in this many groups."""
@@ -35,7 +33,7 @@ def estimate_scores(
     start: AlfSurgForPhaseRecognition,
     operations: Sequence[Operation],
     options: FitOptions = FitOptions(),
-    features: nn.Module | None = None,
+    features: Features | None = None,
 ) -> dict[str, Any] | None:
     """Ranges for a new operation's scores; None unless most phases can be both learnt and tested.
 
@@ -56,7 +54,7 @@ def estimate_scores(
             fresh = start
             if not known:
                 fresh = new_model(start.config.unfitted(procedure=procedure.keep(shown).to_dict()), options.seed)
-                if isinstance(features, Words):
+                if features is not None and not features.knows_phases:
                     fresh.features = features
             model = fit_model(fresh, rest, quiet)
             for judge in fold:

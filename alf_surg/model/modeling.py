@@ -25,8 +25,6 @@ from alf_surg.model.modules import build
 from alf_surg.model.storage import AlfSurgPreTrainedModel
 from alf_surg.stages import Decoder, Features, Operation, PhaseRecognitionOutput, Scorer, Statistics
 from alf_surg.video.sketch import cells
-from alf_surg.workflow.scorer import RidgeScorer
-from alf_surg.workflow.words import Words
 
 BATCH_VALUES = 2**21
 """Bounds a batch's tensors, which then stay in the processor's cache."""
@@ -136,15 +134,11 @@ class AlfSurgForPhaseRecognition(AlfSurgPreTrainedModel):
 
     @torch.no_grad()
     def evidence(self, grid: Float[Tensor, "rows columns width"], phase: str) -> Floats | None:
-        """`[rows, columns]`: what each patch of `Embedder.patch_grid` adds to a phase's score, beyond the others'.
-
-        None unless the scores are a sum over visual words.
-        """
-        if not (isinstance(self.features, Words) and type(self.scorer) is RidgeScorer and self.config.patch_dim):
-            return None
-        weight = self.scorer.weight - self.scorer.weight.mean(1, keepdim=True)
-        parts = self.features.locate(grid.flatten(0, 1).to(self.device), weight.float())
-        return parts[:, self.config.phases.index(phase)].reshape(grid.shape[:2]).cpu().numpy()
+        """`[rows, columns]`: what each patch of `Embedder.patch_grid` adds to a phase's score, or None."""
+        parts = self.config.get_method().evidence(self, grid.flatten(0, 1).to(self.device))
+        return (
+            None if parts is None else parts[:, self.config.phases.index(phase)].reshape(grid.shape[:2]).cpu().numpy()
+        )
 
     def fit_decoder(self, operations: Sequence[Operation], progress: Progress = silent) -> None:
         """Fit the decoder to the scorer as it is now."""

@@ -20,6 +20,7 @@ from alf_surg.workflow.scorer import Moments, RidgeScorer, blend, drift_covarian
 from alf_surg.workflow.self_training import self_train
 from alf_surg.workflow.site import Site
 from alf_surg.workflow.training_set import TrainingSet
+from alf_surg.workflow.words import Words
 
 if TYPE_CHECKING:
     from alf_surg.embedding.embedder import Embedder
@@ -53,6 +54,11 @@ class WorkflowMethod(Method):
         decoder = {"type": "HMMDecoder", "settings": for_steps(seconds).model_dump(mode="json")}
         modules = {"scorer": {"type": "MotionScorer"}, "decoder": decoder} | config.modules
         return config.unfitted(fps=fps or float(np.clip(round(FRAMES_A_STEP / seconds), 1, MAX_FPS)), modules=modules)
+
+    def evidence(self, model: "AlfSurgForPhaseRecognition", patches: torch.Tensor) -> torch.Tensor | None:
+        if not (isinstance(model.features, Words) and type(model.scorer) is RidgeScorer and model.config.patch_dim):
+            return None
+        return model.features.locate(patches, (model.scorer.weight - model.scorer.weight.mean(1, keepdim=True)).float())
 
     def labelled_times(self, config: "AlfSurgConfig", labels: Sequence[Timeline]) -> list[Floats]:
         left = dict.fromkeys(config.phases, SHOTS_IN_FULL * config.chunk_frames)

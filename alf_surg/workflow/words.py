@@ -29,6 +29,8 @@ class Words(Features):
     The words are k-means of the site's patch tokens. With a backbone that has none, the pooled vector is passed on.
     """
 
+    knows_phases = False
+
     def __init__(self, config: "AlfSurgConfig", settings: WordSettings = WordSettings()) -> None:
         super().__init__()
         self.settings, width = settings, config.patch_dim
