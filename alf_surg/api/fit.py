@@ -97,7 +97,8 @@ def fit(
         wanted = completed_config(wanted, _taught_procedure(labelled), embedder())
         lengths = [recording.duration for recording in labelled.recordings]
         start = new_model(
-            wanted.get_method().suited(wanted, labelled.labels, lengths, fps or (config and config.fps)), seed
+            wanted.get_method().suited(wanted, labelled.labels, lengths, config.fps if config and not fps else fps),
+            seed,
         )
     else:
         start = load_adapter(start_from)

@@ -46,10 +46,10 @@ def step_seconds(procedure: Procedure, labels: Sequence[Timeline], durations: Se
             cycles.append(np.median(np.diff(starts)) if repeats else np.inf)
     cycle = np.quantile(cycles or [np.inf], 0.5, method="lower")
     typical = np.average(rooms, weights=rooms) if rooms else np.inf  # of the time, so that a few excerpts do not decide
-    room = min(typical, np.mean(usual_lengths(procedure, labels, np.inf)))
+    room = float(np.minimum(typical, usual_lengths(procedure, labels, np.inf).mean()))
     if room > BRIEF_SECONDS and cycle > BRIEF_SECONDS:
         return 0.0
-    most = min(np.median(rooms or [np.inf]), room, cycle)
+    most = min(float(np.median(rooms or [np.inf])), room, float(cycle))
     return float(np.clip(np.median([row.duration for one in labels for row in one]), most / 5, most))
 
 
@@ -66,8 +66,8 @@ def for_steps(seconds: float) -> HMMSettings:
     return faster.model_copy(update=changes | {"step_seconds": seconds, "paces": (0.5, 1.0, 2.0), "whole_cut": 0.2})
 
 
-def count_moves(trellises: Sequence[Trellis], guess: Site, draws: int = 16) -> dict[str, Floats]:
-    """The order and the visits that these recordings' paths show: one step of stochastic EM."""
+def count_moves(trellises: Sequence[Trellis], guess: Site, site: Site, draws: int = 16) -> Site:
+    """The site with the order and the visits that these recordings' paths show: one step of stochastic EM."""
     phases, random = len(guess.shares), np.random.default_rng(0)
     counts = np.zeros((phases + 1, phases + 1))  # the last row is the start, the last column the end
     for trellis in trellises:
@@ -77,4 +77,4 @@ def count_moves(trellises: Sequence[Trellis], guess: Site, draws: int = 16) -> d
     visits = (counts.sum(0)[:-1] + 0.1) / len(trellises)
     counts += ORDER_WORTH * np.block([[guess.moves, guess.end[:, None]], [guess.start, 0]])
     counts /= counts.sum(1, keepdims=True)
-    return {"visits": visits, "start": counts[-1, :-1], "moves": counts[:-1, :-1], "end": counts[:-1, -1]}
+    return site._replace(visits=visits, start=counts[-1, :-1], moves=counts[:-1, :-1], end=counts[:-1, -1])

@@ -41,9 +41,9 @@ def self_train(data: TrainingSet, rescore: Rescore, progress: Progress = silent)
             shares = (shares + 0.02 / len(shares)) ** weight * guess.shares ** (1 - weight)
             site = site._replace(shares=shares / shares.sum())
             if data.settings.step_seconds:
-                site = site._replace(**count_moves([readings[index].trellis for index in wholes], guess))
+                site = count_moves([readings[index].trellis for index in wholes], guess, site)
         progress("Self-training", done, len(tempers))
-    if len(wholes):
+    if len(wholes) and len(data.examples) > 1:  # a single recording's scores come from a scorer that has seen it
         measured = [
             measure_snr(one.scores[one.usable], beliefs[index][one.usable], one.seconds, data.settings)
             for index in wholes

@@ -47,9 +47,9 @@ class DistributionSettings(_Settings):
 
     outlier: Positive = 6.0
     """A frame this far out is not of the inside of a body at all."""
-    recording: Positive = 1.45
+    recording: Positive = 1.3
     """A long recording is out of distribution if its median frame is this far out."""
-    glimpse: Positive = 2.0
+    glimpse: Positive = 1.9
     """The same for a moment's worth, which may be one odd view."""
     glimpse_seconds: Positive = 300.0
     stalled: float = 0.02

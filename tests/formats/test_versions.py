@@ -1,6 +1,7 @@
 """Files as each version of each format stored them, from synthetic data. They are never made again."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,18 @@ def test_adapter_1_keeps_every_tensor_and_predicts_as_it_did(name, tmp_path):
             expected = [(start, phase, pytest.approx(sure, abs=0.01)) for start, phase, sure in case["segments"]]
             assert [(row.start, row.phase, row.confidence) for row in timeline] == expected
             assert timeline.unfamiliar == case["unfamiliar"]
+
+
+def with_patches(frames):
+    return replace(frames, patches=(127 * torch.stack([frames.vectors, frames.vectors.abs()], 1)).to(torch.int8))
+
+
+def test_adapter_2_predicts_as_it_did():
+    model = AlfSurgForPhaseRecognition.from_pretrained(HERE / "adapter-2")
+    for case in map(json.loads, (HERE / "predictions-2.jsonl").read_text().splitlines()):
+        timeline = model.decode(with_patches(synthetic(case["seconds"], case["noise"])), online=case["online"])
+        expected = [(start, phase, pytest.approx(sure, abs=0.01)) for start, phase, sure in case["segments"]]
+        assert [(row.start, row.phase, row.confidence) for row in timeline] == expected
 
 
 def test_procedure_1():
