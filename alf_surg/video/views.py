@@ -59,8 +59,9 @@ def views_from_a_process(job: Job) -> Generator[View, None, None]:
     ours, theirs = socket.socketpair()
     command = sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"
     settings = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
-    with ours, theirs, subprocess.Popen(command, stdin=theirs, env=settings, start_new_session=True) as process:
-        theirs.close()
+    with theirs:  # in a session of its own, so that Ctrl-C reaches this process alone
+        process = subprocess.Popen(command, stdin=theirs.fileno(), env=settings, start_new_session=True)
+    with ours, process:
         try:
             _send(ours, job)
             while (message := _receive(ours)) is not None:
