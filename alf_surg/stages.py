@@ -46,6 +46,8 @@ class Posterior(NamedTuple):
     """Whether the recording is out of distribution."""
     paths: Indices | None = None
     """`draws frames`: the phases of whole timelines, drawn as often as they are likely."""
+    slip: float = 0.0
+    """The share of their boundaries that may lie anywhere, for reasons that the decoder does not model."""
     remaining: tuple[float, float, float] | None = None
     """In a stream: the seconds to the operation's end that it has a chance of 5%, 50% and 95% to stay under."""
 

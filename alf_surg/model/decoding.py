@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -22,27 +22,15 @@ from alf_surg.core.timeline import (
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.embedding.threads import on_one_core
 from alf_surg.model.correction import corrected
+from alf_surg.model.draws import Draws, shared_draws, slipped
 from alf_surg.model.exclusion import excluded_time, is_excluded, without
 from alf_surg.model.stream import Stream
 
 if TYPE_CHECKING:
     from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 
-DRAWS = 100
 EXPLAINING_CHUNKS = 16
 """How many chunks, evenly spread, speak for a long segment."""
-
-
-class Draws(NamedTuple):
-    """Plausible timelines, over the pieces of time that belong to a phase."""
-
-    times: Floats
-    seconds: Floats
-    fixed: Indices
-    choice: Indices
-    paths: Indices
-    """`draws pieces`"""
-    phases: int
 
 
 @on_one_core()
@@ -100,7 +88,7 @@ def decode(
             yield Segment(start, end, config.phases[choice[first]], mean)
 
     counted = np.flatnonzero(choice != UNLABELLED)
-    paths = _shared_draws(believed[counted]) if posterior.paths is None else posterior.paths[:, before[counted]]
+    paths = shared_draws(believed[counted]) if posterior.paths is None else posterior.paths[:, before[counted]]
     held = np.where(fixed[counted] == UNLABELLED, paths, fixed[counted].astype(np.int16))
     draws = Draws(times[counted], np.diff(edges)[counted], fixed[counted], choice[counted], held, len(config.phases))
     timeline = replace(
@@ -111,7 +99,7 @@ def decode(
         unfamiliar=posterior.unfamiliar,
         times=frames.times[rows[sampled]],
         probabilities=probabilities[sampled],
-        sampled_durations=np.array([np.bincount(path, draws.seconds, draws.phases) for path in draws.paths]),
+        sampled_durations=(draws._replace(paths=slipped(draws, posterior.slip)) if posterior.slip else draws).durations,
     )
     return timeline, draws
 
@@ -142,9 +130,3 @@ def _in_no_phase(choice: Indices, edges: Floats, excluded: Sequence[Exclusion], 
         share = 1 / 10 if at_an_end else 1 if choice[first - 1] == choice[past] else 1 / 3
         outside[first:past] &= edges[past] - edges[first] > share * longest
     return outside | is_excluded(edges[:-1], [stretch for stretch in excluded if stretch.reason == NOT_SURGERY])
-
-
-def _shared_draws(probabilities: Floats) -> Indices:
-    """For a decoder that draws no timelines: each draw takes one quantile in all frames, so errors do not cancel."""
-    cumulative = np.cumsum(probabilities, 1)[:, :-1].astype(np.float32)
-    return np.array([(cumulative < quantile).sum(1, np.int16) for quantile in (np.arange(DRAWS) + 0.5) / DRAWS])

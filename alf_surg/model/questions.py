@@ -10,16 +10,15 @@ import numpy as np
 
 from alf_surg.core.arrays import Flags, Floats, Indices
 from alf_surg.core.procedure import Procedure
-from alf_surg.core.timeline import MOMENT_SECONDS, UNLABELLED, Timeline, on_screen
+from alf_surg.core.timeline import MOMENT_SECONDS, Timeline, on_screen
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.embedding.threads import on_one_core
-from alf_surg.model.decoding import Draws, decode
+from alf_surg.model.decoding import decode
+from alf_surg.model.draws import Draws, slipped
 from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 
-SLIPPING = 0.3
+SLIPPING = 0.15
 """The share of the drawn boundaries that slip."""
-SLIPPING_ON = 0.8
-"""And of those that answers have pushed already."""
 MISTAKES = 0.02
 """How often an answer is taken to name the phase next door."""
 ENOUGH = 0.002
@@ -47,7 +46,7 @@ class Reviewer:
         if draws is None:
             return Assessment(timeline, None, 0.0)
         overruled = draws.choice != self._unaided.indices_at(draws.times, timeline.phases)
-        doubt = measure_doubt(draws, overruled, np.random.default_rng(0))
+        doubt = measure_doubt(draws._replace(paths=slipped(draws, SLIPPING, overruled)))
         moments, gains = draws.times, doubt.gains * np.isin(draws.times, timeline.times)
         for moment in unclear:
             gains[np.abs(moments - moment) <= min(UNCLEAR_SECONDS, timeline.end / 100)] = 0
@@ -62,7 +61,8 @@ class Reviewer:
         answered = labels.indices_at(starts, timeline.phases)
         unsure = ~np.isin(starts, confirmed) & [row.duration <= MOMENT_SECONDS + 1e-6 for row in labels]
         unaided = self._unaided
-        expected = unaided.probabilities[on_screen(unaided.times, starts), answered] if len(unaided.times) else 0
+        known = unaided.probabilities if len(unaided.times) else np.zeros((1, len(timeline.phases)))
+        expected = known[on_screen(unaided.times, starts), answered]
         clashes = out_of_order(answered, unsure, self._procedure)
         lone = np.pad((answered[:-2] == answered[2:]) & (answered[1:-1] != answered[2:]), 1)[: len(answered)]
         clashes += lone & (expected < MISTAKES)
@@ -81,10 +81,9 @@ class Doubt(NamedTuple):
     """The time that is expected to be wrong."""
 
 
-def measure_doubt(draws: Draws, overruled: Flags, generator: np.random.Generator) -> Doubt:
+def measure_doubt(draws: Draws) -> Doubt:
     """An answer's gain is the variance of the whole timeline that it explains."""
-    paths, phases = slipped(draws, overruled, generator), draws.phases
-    lengths = np.array([np.bincount(path, draws.seconds, phases) for path in paths])
+    paths, phases, lengths = draws.paths, draws.phases, draws.durations
     weights = 1 / (phases * (lengths + np.median(lengths, 0) + 4 * np.median(draws.seconds)))
     wrong = (paths != draws.choice) * draws.seconds
     rows = np.arange(len(paths))[:, None]
@@ -98,30 +97,6 @@ def measure_doubt(draws: Draws, overruled: Flags, generator: np.random.Generator
     weighted -= weighted.mean(0)
     explained = ((weighted @ weighted.T) @ shown * shown).sum(0) / shown.sum(0) / len(paths)
     return Doubt(np.bincount(piece, explained, paths.shape[1]), float(loss), float(wrong.sum(1).mean()))
-
-
-def slipped(draws: Draws, overruled: Flags, generator: np.random.Generator) -> Indices:
-    """The paths with some boundaries moved, by seconds as often as by minutes, but never past a label.
-
-    Where answers have already pushed a boundary some way, and so `overruled` the model, it may go as far again.
-    """
-    paths, clock = draws.paths, np.append(0, np.cumsum(draws.seconds))
-    path, before = np.nonzero(np.diff(paths))
-    walls = np.concatenate([[-1], np.flatnonzero(draws.fixed != UNLABELLED), [paths.shape[1]]])
-    following = np.searchsorted(walls, before + 1)
-    low, high = walls[following - 1] + 1, walls[following]
-    later, reach = generator.random(len(path)) < 0.5, generator.random(len(path))
-    step, now = np.median(draws.seconds), clock[before + 1]
-    room = np.where(later, clock[high] - now, now - clock[low])
-    stretch = np.cumsum(np.diff(overruled, prepend=False))
-    pushed = np.bincount(stretch, draws.seconds * overruled)[stretch]
-    pushed = np.where(later, pushed[np.maximum(low - 1, 0)], pushed[np.minimum(high, len(pushed) - 1)]) + step
-    slips = generator.random(len(path)) < np.where(pushed > step, SLIPPING_ON, SLIPPING)
-    distance = slips * pushed * ((1 + room / pushed) ** reach - 1) + slips * step
-    moved = np.searchsorted(clock, now + np.where(later, distance, -distance) - step / 2).clip(low, high)
-    jumps = np.zeros((len(paths), paths.shape[1] + 1), np.int64)
-    np.add.at(jumps, (path, moved[np.lexsort((moved, path))]), paths[path, before + 1] - paths[path, before])
-    return paths[:, :1] + np.cumsum(jumps[:, :-1], 1)
 
 
 def out_of_order(answered: Indices, unsure: Flags, procedure: Procedure) -> Indices:

@@ -84,7 +84,8 @@ class HMMDecoder(Decoder):
 
         beliefs = doubted(beliefs, observed, reading, settings)[cells.of_frame]
         beliefs[shown & ~usable] = chance[0]
-        return Posterior(_leaning(beliefs, choice), paths=paths[:, cells.of_frame])
+        slip = float(np.clip(np.log(frames.duration / site.seconds / settings.unusually_long), 0, 0.6))
+        return Posterior(_leaning(beliefs, choice), paths=paths[:, cells.of_frame], slip=slip)
 
     def restart(self, scores: Floats, frames: Embeddings) -> int | None:
         cells, every = Cells.over(frames.times, frames.duration, self.settings, self.fps), np.ones(len(scores), bool)

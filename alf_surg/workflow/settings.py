@@ -210,6 +210,8 @@ class HMMSettings(_Settings):
     """How far a phase's score may be off throughout a recording, given many labels. With few, its variance doubles."""
     ensemble_temper: Positive = 0.7
     """A signal-to-noise ratio that was measured against the decoder's own beliefs is too high."""
+    unusually_long: Positive = 1.65
+    """Beyond this many usual lengths an operation went otherwise than the site's, and its intervals widen."""
     out_of_place: Share = 0.15
     """The confidence that a phase loses where order and length alone would never put it, unless scores are clear."""
     unsupported: Share = 0.07
