@@ -15,7 +15,7 @@ from alf_surg.evaluation.task import Encoder, Learner, Supervision
 
 RESNET = "microsoft/resnet-50"
 SURGVLP = ("surgvlp",)
-PARTS = (*HALF_GATES, "untrained", "unwhitened")
+PARTS = (*HALF_GATES, "untrained")
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ PRESETS = {
     ),
     "table3": Experiment("Chunk length (the paper's Table 3)", ("paper",), SURGVLP, chunks=(4, 8, 16)),
     "gates": Experiment(
-        "Gates, training and whitening", ("paper", *PARTS), SURGVLP, contrasts=tuple((name, "paper") for name in PARTS)
+        "Gates and training", ("paper", *PARTS), SURGVLP, contrasts=tuple((name, "paper") for name in PARTS)
     ),
     "figure5": Experiment(
         "Backbones (the paper's Figure 5)",

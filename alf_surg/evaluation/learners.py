@@ -110,7 +110,6 @@ OURS = {
     "paper-online": _ours("ALF-Surg, online", future="no", online=True),
     "paper-decoded": _ours("ALF-Surg through the decoder", future="all", modules={"decoder": {"type": "HMMDecoder"}}),
     "untrained": _ours("ALF-Surg, untrained", steps=0),
-    "unwhitened": _ours("ALF-Surg without whitening", modules={"features": {"type": "Features"}}),
     "workflow": _ours("Whole-operation model", "workflow", future="all"),
     "workflow-online": _ours("Whole-operation model, online", "workflow", future="no", online=True),
 }

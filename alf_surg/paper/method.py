@@ -45,7 +45,7 @@ class PaperMethod(Method):
             raise AlfSurgError(f"The paper's method fits an AtomicScorer, not a {type(scorer).__name__}.")
         shots = gather_shots(operations, config.phases, config.fps, config.chunk_frames)
         if not scorer.fitted:
-            _set_texts(scorer, options)
+            _set_texts(scorer, options, centered=isinstance(model.features, Whitening))
             _train(model.features, scorer, shots.at_most(scorer.settings.training_shots), options)
         with torch.no_grad():
             for frames, mask in zip(shots.frames.split(AT_ONCE, 1), shots.mask.split(AT_ONCE, 1), strict=True):
@@ -64,12 +64,12 @@ class _InTraining(nn.Module):
         return self.scorer(**episode, text_scale=self.text_scale())
 
 
-def _set_texts(scorer: AtomicScorer, options: FitOptions) -> None:
-    """Centred, as the frames are: what all texts have in common tells no phase from another."""
+def _set_texts(scorer: AtomicScorer, options: FitOptions, centered: bool) -> None:
+    """Texts are centred if the frames are, or their cosines would mean nothing."""
     if scorer.texts and options.embed_texts:
         phases = scorer.config.get_procedure().phases
         texts = options.embed_texts([phase.text for phase in phases] + [atom for own in scorer.texts for atom in own])
-        scorer.set_texts(*(unit(part - part.mean(0)) for part in texts.tensor_split([len(phases)])))
+        scorer.set_texts(*(unit(part - centered * part.mean(0)) for part in texts.tensor_split([len(phases)])))
         if scorer.fusion.presence:
             scorer.fusion.presence.start_from(scorer.atom_texts[scorer.atom_mask])
 
