@@ -111,9 +111,9 @@ def _pair(predicted: Mapping[str, Timeline], true: Mapping[str, Timeline], resul
     """`(truth, prediction)` by the result's name."""
     labelled = [name for name, timeline in true.items() if timeline.segments]
     matched = match_videos(labelled, [Recording(name, (), "") for name in predicted])
-    if list(predicted) == [UNNAMED] and len(labelled) == 1:
-        matched = {labelled[0]: Recording(UNNAMED, (), "")}
     truths = {target.name: true[name] for name, target in matched.items()}
+    if len(labelled) == 1 and list(predicted) in ([UNNAMED], [""]):
+        truths = dict.fromkeys(predicted, true[labelled[0]])
     if not truths:
         raise AlfSurgError(
             f"{results}: no video in common with {labels}. "

@@ -68,7 +68,7 @@ class Reviewer:
         clashes += lone & (expected < MISTAKES)
         durations = np.array([timeline.durations().get(phase, 0) for phase in timeline.phases])
         again = gains_of_asking_again(starts, answered, durations, timeline.end) * (1 - expected)
-        return unsure * np.where(clashes, clashes + 1 - expected, again)
+        return np.where(unsure, np.where(clashes, clashes + 1 - expected, again), 0.0)
 
 
 class Doubt(NamedTuple):
@@ -76,7 +76,6 @@ class Doubt(NamedTuple):
 
     gains: Floats
     """For each piece of time, the loss that knowing its phase would remove."""
-    loss: float
     seconds: float
     """The time that is expected to be wrong."""
 
@@ -86,8 +85,6 @@ def measure_doubt(draws: Draws) -> Doubt:
     paths, phases, lengths = draws.paths, draws.phases, draws.durations
     weights = 1 / (phases * (lengths + np.median(lengths, 0) + 4 * np.median(draws.seconds)))
     wrong = (paths != draws.choice) * draws.seconds
-    rows = np.arange(len(paths))[:, None]
-    loss = (wrong * (weights[rows, paths] + weights[rows, draws.choice])).sum(1).mean()
 
     # One column for each piece and phase about which the draws disagree.
     counts = np.bincount((paths + phases * np.arange(paths.shape[1])).ravel(), minlength=paths.shape[1] * phases)
@@ -96,7 +93,7 @@ def measure_doubt(draws: Draws) -> Doubt:
     weighted = shown * np.sqrt(weights[:, phase] * draws.seconds[piece], dtype=np.float32)
     weighted -= weighted.mean(0)
     explained = ((weighted @ weighted.T) @ shown * shown).sum(0) / shown.sum(0) / len(paths)
-    return Doubt(np.bincount(piece, explained, paths.shape[1]), float(loss), float(wrong.sum(1).mean()))
+    return Doubt(np.bincount(piece, explained, paths.shape[1]).astype(float), float(wrong.sum(1).mean()))
 
 
 def out_of_order(answered: Indices, unsure: Flags, procedure: Procedure) -> Indices:
