@@ -34,7 +34,7 @@ STOPWATCH = """state => { window.waited = new Promise(resolve => {
         look();
     }, {once: true, capture: true});
 }); }"""
-LABELS = "() => document.querySelectorAll('#label .labels span').length"
+MESSAGE = "() => document.querySelector('#message').innerText"  # said once the timeline has been redrawn
 QUESTION = """() => { const review = document.querySelector("#review");
     return review.ariaBusy === "true" ? null : review.dataset.moment + review.innerText; }"""
 
@@ -81,7 +81,7 @@ def marks(page: Page) -> Iterator[float]:
     for _ in range(PRESSES):
         for key in ("ArrowRight", "1", "ArrowRight"):
             page.keyboard.press(key)
-        yield timed(page, LABELS, "1")
+        yield timed(page, MESSAGE, "1")
 
 
 def questions(page: Page, url: str, study: Study) -> Iterator[float]:
