@@ -15,14 +15,14 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from operations import PROCEDURE, embedded, fitted, fresh_runs, reader
+from operations import PROCEDURE, embedded, fitted, fresh_runs, labelled_folder, reader
 from safetensors.torch import load_file
 from seeds import DATA, SEEDS, print_row, side_by_side
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from alf_surg import Embedder, read_labels, score
+from alf_surg import Embedder, score
 from alf_surg.api.pretrain import DEFAULT_TEACHER, pretrain
 from alf_surg.fprl.encoders import new_student
 from alf_surg.fprl.footage import Footage
@@ -68,23 +68,23 @@ def unevenness(folder: Path, teacher: str, preset: str) -> float:
 
 
 def probe(backbone: str | Path) -> float:
-    recordings, embedder = find_recordings(DATA / "operations"), Embedder(backbone, precision="fp32", device="cpu")
-    truth = read_labels(DATA / "operations/labels.csv", recordings, PROCEDURE)
-    frames = {video.name: embedder.embed(video, np.arange(0, video.duration, 4)) for video in recordings}
+    (recordings, truth), embedder = labelled_folder("operations"), reader(Embedder(backbone, device="cpu"))
+    frames = {video.name: embedded(video, embedder) for video in recordings}
     features = [(one.vectors - one.vectors.mean(0)).numpy() for one in frames.values()]
     phases = [truth[video].indices_at(one.times, PROCEDURE.names) for video, one in frames.items()]
     return left_out_f1(features, phases)
 
 
 def few_shot_f1(backbone: str | Path) -> list[float]:
-    """At 1 and at 4 shots, with each of `operations/` left out in turn."""
-    embedder, means = Embedder(backbone, precision="fp32", device="cpu"), []
-    for shots in (1, 4):
+    """On `operations/` at 1 and 4 shots, and then on `long/`. It was pre-trained on `condensed/`."""
+    embedder, means = Embedder(backbone, device="cpu"), []
+    for folder, shots in product(("operations", "long"), (1, 4)):
         scores = []
-        for run in filter(lambda run: run.folder == "operations", fresh_runs(shots, range(100, 103))):
-            [test] = run.tests
-            found = fitted(run, embedder).decode(embedded(test, reader(embedder)))
-            scores.append(score(replace(found, video=test.name), run.truth[test.name]).f1)
+        for run in fresh_runs(shots, range(100, 103)):
+            if run.folder == folder:
+                [test] = run.tests
+                found = fitted(run, embedder).decode(embedded(test, reader(embedder)))
+                scores.append(score(replace(found, video=test.name), run.truth[test.name]).f1)
         means.append(float(np.mean(scores)))
     return means
 
