@@ -167,6 +167,8 @@ class FitOptions:
     progress: Progress = field(default=silent, repr=False)
     contradicted: Callable[[str, Segment, str], None] = field(default=lambda *_: None, repr=False)
     """Is told of each row that a fit leaves out: its recording, the row, and the phase that the others point to."""
+    check_labels: bool = True
+    """Whether to look for such rows."""
 
 
 class Method(ABC):

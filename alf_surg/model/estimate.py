@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from alf_surg.core.arrays import Floats
 from alf_surg.core.timeline import UNLABELLED, Timeline
@@ -29,6 +30,24 @@ WHOLLY_LABELLED = 0.8
 """A decoder that knows no order cannot fill in between labels, so they must cover this much."""
 
 
+class _Shared(Features):
+    """Fitted features of patches for all folds, which read each batch of frames once."""
+
+    knows_phases = False
+
+    def __init__(self, features: Features) -> None:
+        super().__init__()
+        self.features, self._read = features, dict[int, Tensor]()
+
+    def forward(self, vectors: Tensor, patches: Tensor | None = None) -> Tensor:
+        if (key := hash(vectors.cpu().numpy().tobytes())) not in self._read:
+            self._read[key] = self.features(vectors, patches)
+        return self._read[key]
+
+    def __deepcopy__(self, memo: dict) -> "_Shared":
+        return self
+
+
 def estimate_scores(
     start: AlfSurgForPhaseRecognition,
     operations: Sequence[Operation],
@@ -41,7 +60,9 @@ def estimate_scores(
     fitted without labels need not be fitted again.
     """
     procedure, known = start.config.get_procedure(), bool(start.config.shots)
-    quiet = FitOptions(options.embed_texts, options.seed, options.steps)
+    quiet = FitOptions(options.embed_texts, options.seed, options.steps, check_labels=False)
+    if features is not None and not features.knows_phases and start.config.patch_dim:
+        features = _Shared(features)
     judges = [operation for operation in operations if _truth(operation).segments]
     folds = [judges[first::MAX_FOLDS] for first in range(min(MAX_FOLDS, len(judges)))]
     scores, tested = [], set[str]()

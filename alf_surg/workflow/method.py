@@ -99,7 +99,7 @@ def fit_together(
         return data, *self_train(data, partial(_cross_fitted, data, scorer), options.progress)
 
     data, site, beliefs = trained(operations)
-    if wrong := list(contradicted(data, site, _cross_fitted(data, scorer, beliefs))):
+    if options.check_labels and (wrong := list(contradicted(data, site, _cross_fitted(data, scorer, beliefs)))):
         for finding in wrong:
             options.contradicted(*finding)
         left_out = {(video, row) for video, row, _ in wrong}

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 
 from alf_surg import AlfSurgConfig, AlfSurgError, Procedure, Segment, Timeline
 from alf_surg.embedding.embeddings import Embeddings
+from alf_surg.model.estimate import estimate_scores
 from alf_surg.model.fitting import fit_model, new_model
 from alf_surg.stages import Operation
 from alf_surg.workflow.settings import WordSettings
@@ -61,3 +62,10 @@ def test_what_few_frames_show_becomes_no_word():
 def test_pooled_vectors_alone_are_refused_plainly(model):
     with pytest.raises(AlfSurgError, match="patch tokens"):
         model(recording(3).vectors[:, None])
+
+
+def test_the_estimate_is_the_same_however_its_folds_come_by_the_words(model):
+    operations = [Operation(recording(seed), Timeline("op", ROWS)) for seed in (1, 2)]
+    start = new_model(model.config.unfitted())
+    shared, refitted = (estimate_scores(start, operations, features=words) for words in (model.features, None))
+    assert shared["f1"] == pytest.approx(refitted["f1"], abs=3) and shared["f1"][0] > 85
