@@ -3,7 +3,7 @@
 import lazy_loader
 import wrapt
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 # The pipeline's task becomes known when transformers' pipelines are imported, which takes seconds.

@@ -45,6 +45,7 @@ def decode(
 ) -> tuple[Timeline, Draws | None]:
     """Time is cut at every frame and at every edge of a label or an exclusion, and each piece gets one phase."""
     config, labels, light = model.config, labels or Timeline("", ()), replace(frames, patches=None)
+    phases = config.phases
     if online:
         streamed, found = Stream(model).run(scores, light)
         light = replace(light, excluded=found)
@@ -52,8 +53,8 @@ def decode(
     cuts = np.append(bounds(labels), bounds(excluded))
     times = np.union1d(np.append(0.0, frames.times[1:]), cuts[cuts < frames.duration - 1e-6])
     rows, kept = on_screen(frames.times, times), ~is_excluded(times, excluded)
-    edges, fixed = np.append(times, frames.duration), labels.indices_at(times, config.phases)
-    result = Timeline(labels.video, (), config.phases, online=online, unfamiliar=True, excluded=excluded)
+    edges, fixed = np.append(times, frames.duration), labels.indices_at(times, phases)
+    result = Timeline(labels.video, (), phases, online=online, unfamiliar=True, excluded=excluded)
     if not kept.any():
         return result, None
 
@@ -70,13 +71,13 @@ def decode(
     # An excluded piece takes the probabilities of the last one before it, and keeps them if it is a brief interruption.
     before = np.maximum(np.cumsum(kept) - 1, 0)
     believed = np.asarray(posterior.probabilities)[before]
-    probabilities = np.where(fixed[:, None] == UNLABELLED, believed, np.eye(len(config.phases))[fixed])
+    probabilities = np.where(fixed[:, None] == UNLABELLED, believed, np.eye(len(phases))[fixed])
     choice, confidence = probabilities.argmax(1), probabilities.max(1)
     longest = min(config.interruption_seconds, float(np.diff(edges) @ kept) / 10)
     choice[_in_no_phase(choice, edges, excluded, longest)] = UNLABELLED
 
     personal = Timeline("", tuple(row for row in labels if row.duration > MOMENT_SECONDS + 1e-6))
-    is_personal = personal.indices_at(times, config.phases) != UNLABELLED
+    is_personal = personal.indices_at(times, phases) != UNLABELLED
     doubted = np.where(confidence < config.doubtful_below, choice, UNLABELLED)
     sampled = (choice != UNLABELLED) & np.append(True, np.diff(rows) > 0)
 
@@ -85,12 +86,12 @@ def decode(
         for first, past in (run for run in runs(groups) if groups[run[0]] >= 0):
             start, end = edges[[first, past]].tolist()
             mean = None if is_personal[first] else round(float(sure[past] - sure[first]) / max(end - start, 1e-9), 3)
-            yield Segment(start, end, config.phases[choice[first]], mean)
+            yield Segment(start, end, phases[choice[first]], mean)
 
     counted = np.flatnonzero(choice != UNLABELLED)
     paths = shared_draws(believed[counted]) if posterior.paths is None else posterior.paths[:, before[counted]]
     held = np.where(fixed[counted] == UNLABELLED, paths, fixed[counted].astype(np.int16))
-    draws = Draws(times[counted], np.diff(edges)[counted], fixed[counted], choice[counted], held, len(config.phases))
+    draws = Draws(times[counted], np.diff(edges)[counted], fixed[counted], choice[counted], held, len(phases))
     timeline = replace(
         result,
         segments=tuple(segments(2 * choice + is_personal)),
