@@ -35,7 +35,7 @@ class Operation(NamedTuple):
     labels: Timeline
 
     def frame_labels(self, phases: Sequence[str]) -> Indices:
-        """The index of each embedded frame's phase, or `UNLABELLED`."""
+        """The index of each embedded frame's phase, or `UNLABELED`."""
         return self.labels.indices_at(self.embeddings.times, phases)
 
 
@@ -112,7 +112,7 @@ class Decoder(nn.Module):
     """Whether it has a `fit`, for which whole recordings are embedded."""
 
     def forward(self, scores: Floats, frames: Embeddings, labels: Indices | None = None) -> Posterior:
-        """`scores` are `[frames, phases]`. `labels` are a person's, and `UNLABELLED` elsewhere."""
+        """`scores` are `[frames, phases]`. `labels` are a person's, and `UNLABELED` elsewhere."""
         return Posterior(softmax(scores, -1))
 
     def stream(self) -> Step:
@@ -178,7 +178,7 @@ class Method(ABC):
     """The default."""
     modules: ClassVar[dict[str, dict[str, Any]]]
     """Its `features`, `scorer` and `decoder`, as a config names them."""
-    learns_from_unlabelled = False
+    learns_from_unlabeled = False
 
     def feature_spec(self, embedder: "Embedder") -> FeatureSpec:
         """What it wants of this backbone."""
@@ -197,7 +197,7 @@ class Method(ABC):
         return None
 
     @abstractmethod
-    def labelled_times(self, config: "AlfSurgConfig", labels: Sequence[Timeline]) -> list[Floats]:
+    def labeled_times(self, config: "AlfSurgConfig", labels: Sequence[Timeline]) -> list[Floats]:
         """For each recording, the labelled times that `fit` needs, beside those that the decoder does."""
 
     @abstractmethod

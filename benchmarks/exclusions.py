@@ -88,7 +88,7 @@ def write(path: Path, pictures: list[Picture | None]) -> Path:
     return path
 
 
-def labelled(file: Path, **wanted: str) -> dict[str, Timeline]:
+def labeled(file: Path, **wanted: str) -> dict[str, Timeline]:
     found: dict[str, list[Segment]] = {}
     for row in csv.DictReader(file.read_text().splitlines()):
         if wanted.items() <= row.items():
@@ -100,11 +100,11 @@ def padded(operations: Path, folder: Path) -> None:
     """Each operation is left out of a fit on four shots a phase."""
     videos = sorted(operations.glob("*.mp4"), key=lambda video: video.stat().st_size)
     for video in videos:
-        shots = labelled(operations / "shots.csv", left_out=video.stem, shots="4", seed="0")
+        shots = labeled(operations / "shots.csv", left_out=video.stem, shots="4", seed="0")
         others = [other for other in videos if other != video]
         model = alf_surg.fit(others, labels=shots, procedure="cholecystectomy", fps=1 / STEP, estimate=False)
         phases, pictures = model.config.phases, pictures_of(video)
-        truth = labelled(operations / "labels.csv")[video.stem].indices_at(STEP * np.arange(len(pictures)), phases)
+        truth = labeled(operations / "labels.csv")[video.stem].indices_at(STEP * np.arange(len(pictures)), phases)
         seconds = {}
         for name, frames, own in variants(pictures):
             timeline = alf_surg.recognize(model, write(folder / f"{video.stem} {name}.mp4", frames))

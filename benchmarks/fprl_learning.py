@@ -15,7 +15,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from operations import PROCEDURE, embedded, fitted, fresh_runs, labelled_folder, reader
+from operations import PROCEDURE, embedded, fitted, fresh_runs, labeled_folder, reader
 from safetensors.torch import load_file
 from seeds import DATA, SEEDS, print_row, side_by_side
 from sklearn.linear_model import LogisticRegression
@@ -68,7 +68,7 @@ def unevenness(folder: Path, teacher: str, preset: str) -> float:
 
 
 def probe(backbone: str | Path) -> float:
-    (recordings, truth), embedder = labelled_folder("operations"), reader(Embedder(backbone, device="cpu"))
+    (recordings, truth), embedder = labeled_folder("operations"), reader(Embedder(backbone, device="cpu"))
     frames = {video.name: embedded(video, embedder) for video in recordings}
     features = [(one.vectors - one.vectors.mean(0)).numpy() for one in frames.values()]
     phases = [truth[video].indices_at(one.times, PROCEDURE.names) for video, one in frames.items()]

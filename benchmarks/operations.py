@@ -51,7 +51,7 @@ def data_folder() -> Path:
 
 
 @cache
-def labelled_folder(name: str) -> tuple[list[Recording], dict[str, Timeline]]:
+def labeled_folder(name: str) -> tuple[list[Recording], dict[str, Timeline]]:
     """In the order in which `fit` takes recordings."""
     recordings = sorted(find_recordings(data_folder() / name), key=lambda one: one.fingerprint)
     return recordings, read_labels(data_folder() / name / "labels.csv")
@@ -64,7 +64,7 @@ def as_timeline(video: str, indices: np.ndarray) -> Timeline:
 
 
 def draw_shots(support: list[Recording], shots: int, random: np.random.Generator, middle: bool) -> dict[str, Timeline]:
-    truth = labelled_folder("operations")[1]
+    truth = labeled_folder("operations")[1]
     true = {one.name: truth[one.name].indices_at(sample_times(one.duration, FPS), PROCEDURE.names) for one in support}
     labels = {name: np.full_like(phases, -1) for name, phases in true.items()}
     for phase in range(len(PROCEDURE.names)):
@@ -77,7 +77,7 @@ def draw_shots(support: list[Recording], shots: int, random: np.random.Generator
 
 def fresh_runs(shots: int, seeds: Iterable[int], *, middle: bool = False) -> Iterator[Run]:
     """For each seed: four runs that leave an operation out, then one for `long/` and one for `condensed/`."""
-    operations, truth = labelled_folder("operations")
+    operations, truth = labeled_folder("operations")
     for seed in seeds:
         random = np.random.default_rng([seed, shots])
         for test in operations:
@@ -85,12 +85,12 @@ def fresh_runs(shots: int, seeds: Iterable[int], *, middle: bool = False) -> Ite
             yield Run(support, draw_shots(support, shots, random, middle), [test], truth, seed=seed)
         labels = draw_shots(operations, shots, random, middle)
         for folder, procedure in (("long", PROCEDURE), ("condensed", WITHOUT_LENGTHS)):
-            yield Run(operations, labels, *labelled_folder(folder), procedure, folder, seed)
+            yield Run(operations, labels, *labeled_folder(folder), procedure, folder, seed)
 
 
 def benchmark_runs(shots: int) -> Iterator[Run]:
     """The runs of `operations/shots.csv` that leave an operation out."""
-    operations, truth = labelled_folder("operations")
+    operations, truth = labeled_folder("operations")
     rows: dict[tuple[str, str], dict[str, set[Segment]]] = defaultdict(lambda: defaultdict(set))
     with (data_folder() / "operations" / "shots.csv").open() as file:
         for row in csv.DictReader(file):

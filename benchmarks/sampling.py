@@ -38,14 +38,14 @@ class Replay:
 def measure(run: Run, fast: Embedder, exact: Embedder) -> Iterator[tuple[str, list[float]]]:
     (video,), models = run.tests, {embedder: fitted(run, embedder) for embedder in {fast, exact}}
     truth, every = run.truth[video.name], sample_times(video.duration, 1)
-    unlabelled = Timeline(video.name, ())
+    unlabeled = Timeline(video.name, ())
     for model in models.values():
         model.config.fps = 1
-    dense = score(models[exact].decode(Replay(embedded(video, reader(exact)))(every), unlabelled), truth).f1
+    dense = score(models[exact].decode(Replay(embedded(video, reader(exact)))(every), unlabeled), truth).f1
     yield f"dense in {exact.precision}: F1", [dense]
     for interval in KEY_FRAME_SECONDS:
         replay = Replay(embedded(video, reader(fast)))
-        f1 = score(refine(models[fast], video.duration, replay, unlabelled, every[::interval])[1], truth).f1
+        f1 = score(refine(models[fast], video.duration, replay, unlabeled, every[::interval])[1], truth).f1
         name = f"{fast.precision}, key frames every {interval} s: F1, its change, % of frames"
         yield name, [f1, f1 - dense, 100 * replay.count / len(every)]
 

@@ -27,9 +27,9 @@ NOISES = {"mild flicker": (1, 0, 1), "flicker": (2, 0, 1), "flicker and drift": 
 Cases = list[tuple[np.ndarray, np.ndarray]]
 
 
-def simulated(centre: str, procedure: Procedure, flicker: float, drift: float, memory: float) -> Cases:
+def simulated(center: str, procedure: Procedure, flicker: float, drift: float, memory: float) -> Cases:
     generator, kept, cases = np.random.default_rng(0), np.exp(-1 / memory), []
-    timelines = read_labels(DATA / "labels/multibypass140/labels" / centre / "labels_by70", procedure=procedure)
+    timelines = read_labels(DATA / "labels/multibypass140/labels" / center / "labels_by70", procedure=procedure)
     for _, timeline in sorted(timelines.items())[::5]:
         truth = timeline.indices_at(np.arange(timeline.segments[0].start, timeline.end), procedure.names)
         quick, slow = generator.normal(size=(2, len(truth), len(procedure.names)))
@@ -42,9 +42,9 @@ def sources() -> Iterator[tuple[str, Procedure, Cases]]:
     files = [np.load(path) for path in sorted((DATA / "predictions/mstcn").glob("*.npz"))]
     yield "MS-TCN logits", Procedure.load("cholecystectomy"), [(file["logits"], file["labels"]) for file in files]
     bypass = Procedure.load("gastric-bypass")
-    for centre in ("bern", "strasbourg"):
+    for center in ("bern", "strasbourg"):
         for name, noise in NOISES.items():
-            yield f"{centre}, {name}", bypass, simulated(centre, bypass, *noise)
+            yield f"{centre}, {name}", bypass, simulated(center, bypass, *noise)
 
 
 def scores(cases: Cases, predictions: list[np.ndarray]) -> np.ndarray:

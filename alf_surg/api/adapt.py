@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from alf_surg.api.inputs import InMemory, Labelled
+from alf_surg.api.inputs import InMemory, Labeled
 from alf_surg.backbones.backbone import weights_hash
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.timeline import Timeline
@@ -18,19 +18,19 @@ from alf_surg.stages import FitOptions, Operation, Statistics
 from alf_surg.training.adaptation import Adaptation, Beliefs, adapting
 
 
-def check_adaptable(start: AlfSurgForPhaseRecognition, labelled: Labelled, embedder: Embedder) -> None:
+def check_adaptable(start: AlfSurgForPhaseRecognition, labeled: Labeled, embedder: Embedder) -> None:
     if start.config.shots:
         raise AlfSurgError("--adapt changes the features, which an adapter to start from depends on. Give only one.")
     if not embedder.backbone.patch_dim:
         raise AlfSurgError(f"{embedder.pin.id}: --adapt needs a SigLIP, CLIP, DINOv2 or ViT backbone.")
-    if any(isinstance(recording, InMemory) for recording in labelled.recordings):
+    if any(isinstance(recording, InMemory) for recording in labeled.recordings):
         raise AlfSurgError("Adapting reads the pictures again, so it needs files or folders and not frames.")
 
 
 def adapted(
     start: AlfSurgForPhaseRecognition,
     frozen: AlfSurgForPhaseRecognition,
-    labelled: Labelled,
+    labeled: Labeled,
     operations: Sequence[Operation],
     embedder: Embedder,
     options: FitOptions,
@@ -38,23 +38,21 @@ def adapted(
 ) -> AlfSurgForPhaseRecognition:
     """`start`, fitted as `frozen` was on the same frames, and holding the weights that were changed."""
     settings = settings if isinstance(settings, Adaptation) else Adaptation()
-    beliefs = list(_beliefs(frozen, labelled, operations))
+    beliefs = list(_beliefs(frozen, labeled, operations))
     with adapting(embedder, beliefs, settings, options.seed, options.accelerator, options.progress) as weights:
         embedder = embedder.using(replace(embedder.features, tuned=weights_hash(weights)), weights)
         seen = {labels.video: frames.times for frames, labels in operations}
-        times = [seen.get(recording.name, np.empty(0)) for recording in labelled.recordings]
+        times = [seen.get(recording.name, np.empty(0)) for recording in labeled.recordings]
         start = copy.deepcopy(start)
         start.config.feature_spec = asdict(embedder.features)
-        model = fit_model(start, labelled.embed(embedder, times, options.accelerator, options.progress), options)
+        model = fit_model(start, labeled.embed(embedder, times, options.accelerator, options.progress), options)
     model.backbone_weights = Statistics({name: [*weight.shape] for name, weight in weights.items()}, bits=16)
     model.backbone_weights.keep(**weights)
     return model
 
 
-def _beliefs(
-    model: AlfSurgForPhaseRecognition, labelled: Labelled, operations: Sequence[Operation]
-) -> Iterator[Beliefs]:
-    recordings = {recording.name: recording for recording in labelled.recordings}
+def _beliefs(model: AlfSurgForPhaseRecognition, labeled: Labeled, operations: Sequence[Operation]) -> Iterator[Beliefs]:
+    recordings = {recording.name: recording for recording in labeled.recordings}
     for frames, labels in operations:
         timeline = model.decode(frames, _borne_out(labels, model.decode(frames)))
         if timeline.times is not None and timeline.probabilities is not None:

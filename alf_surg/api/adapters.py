@@ -47,12 +47,12 @@ def rank_adapters(
     truth = _by_a_person(read_labels(labels, recordings, None, label_options))
     if not truth:
         raise AlfSurgError(f"{labels}: every row has a confidence, so none is known to be a person's label.")
-    labelled = [recording for recording in recordings if recording.name in truth]
+    labeled = [recording for recording in recordings if recording.name in truth]
     embedder = lru_cache(maxsize=1)(Embedder)
     ranking = []
     for adapter in dict.fromkeys(map(str, adapters)):
         try:
-            ranking.append(_try_out(adapter, embedder, labelled, truth, progress))
+            ranking.append(_try_out(adapter, embedder, labeled, truth, progress))
         except VideoError:
             raise
         except AlfSurgError as error:

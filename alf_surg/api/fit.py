@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from alf_surg.api.adapter import Adapter, AnyBackbone, as_embedder, embedder_for, load_adapter
-from alf_surg.api.inputs import Footage, Labelled, bind_labels, is_split, open_footage
+from alf_surg.api.inputs import Footage, Labeled, bind_labels, is_split, open_footage
 from alf_surg.core.arrays import Floats
 from alf_surg.core.errors import AlfSurgError, require_choice, warn
 from alf_surg.core.procedure import Procedure
@@ -91,31 +91,31 @@ def fit(
         wanted = _overruled(config or AlfSurgConfig(), method, decoder, fps)
         embedder = cache(lambda: embedder_of(wanted, backbone))
         recordings = open_footage(videos, embedder)
-        labelled = bind_labels(recordings, source, given, label_options)
-        if config and not given and all(map(config.get_procedure().find, labelled.shown)):
-            labelled = bind_labels(recordings, source, config.get_procedure(), label_options)
-        wanted = completed_config(wanted, _taught_procedure(labelled), embedder())
-        lengths = [recording.duration for recording in labelled.recordings]
+        labeled = bind_labels(recordings, source, given, label_options)
+        if config and not given and all(map(config.get_procedure().find, labeled.shown)):
+            labeled = bind_labels(recordings, source, config.get_procedure(), label_options)
+        wanted = completed_config(wanted, _taught_procedure(labeled), embedder())
+        lengths = [recording.duration for recording in labeled.recordings]
         start = new_model(
-            wanted.get_method().suited(wanted, labelled.labels, lengths, config.fps if config and not fps else fps),
+            wanted.get_method().suited(wanted, labeled.labels, lengths, config.fps if config and not fps else fps),
             seed,
         )
     else:
         start = load_adapter(start_from)
         _check_agrees(start.config, given, method=method, fps=fps, decoder=decoder, config=config)
         embedder = cache(lambda: embedder_for(start, backbone))
-        labelled = bind_labels(open_footage(videos, embedder), source, start.config.get_procedure(), label_options)
+        labeled = bind_labels(open_footage(videos, embedder), source, start.config.get_procedure(), label_options)
 
-    labelled = labelled.with_fewer_unlabelled()
+    labeled = labeled.with_fewer_unlabeled()
     if adapt:
         from alf_surg.api.adapt import adapted, check_adaptable  # imports Accelerate
 
-        check_adaptable(start, labelled, embedder())
-    operations = labelled.embed(embedder(), times_to_fit(start, labelled, dense), accelerator, progress)
+        check_adaptable(start, labeled, embedder())
+    operations = labeled.embed(embedder(), times_to_fit(start, labeled, dense), accelerator, progress)
     options = FitOptions(embedder().embed_texts, seed, steps, accelerator, progress, cache(_name_contradicted))
     model = frozen = fit_model(start, operations, options)
     if adapt:  # the estimate stays that of the frozen backbone, since the adapted one has seen every recording
-        model = adapted(start, model, labelled, operations, embedder(), options, adapt)
+        model = adapted(start, model, labeled, operations, embedder(), options, adapt)
     model.config.site = site or (config.site if config else "")
     model.config.estimate = estimate_scores(start, operations, options, frozen.features) if estimate else None
     if out is not None and (accelerator is None or accelerator.is_main_process):
@@ -123,12 +123,12 @@ def fit(
     return model
 
 
-def times_to_fit(model: AlfSurgForPhaseRecognition, labelled: Labelled, dense: bool = False) -> list[Floats]:
+def times_to_fit(model: AlfSurgForPhaseRecognition, labeled: Labeled, dense: bool = False) -> list[Floats]:
     """For each recording: the labelled times that the method asks for and, if it learns from them, the others."""
     method = model.config.get_method()
-    times = method.labelled_times(model.config, labelled.labels)
-    if method.learns_from_unlabelled or model.decoder.learns:
-        lengths = (recording.duration for recording in labelled.recordings)
+    times = method.labeled_times(model.config, labeled.labels)
+    if method.learns_from_unlabeled or model.decoder.learns:
+        lengths = (recording.duration for recording in labeled.recordings)
         rest = (sample_times(length, model.config.fps) if dense else coarse_times(model, length) for length in lengths)
         times = list(map(np.append, times, rest))
     return list(map(np.unique, times))
@@ -147,13 +147,13 @@ def embedder_of(config: AlfSurgConfig, backbone: AnyBackbone | None) -> Embedder
     return embedder.using(replace(config.get_method().feature_spec(embedder), **asked))
 
 
-def _taught_procedure(labelled: Labelled) -> Procedure:
+def _taught_procedure(labeled: Labeled) -> Procedure:
     """The procedure without the phases that have no example, of which the user is told."""
-    if len(shown := labelled.shown) < 2:
+    if len(shown := labeled.shown) < 2:
         raise AlfSurgError(f"Only {shown.pop()} is labelled, but fitting needs at least two phases.")
-    if missing := [name for name in labelled.procedure.names if name not in shown]:
+    if missing := [name for name in labeled.procedure.names if name not in shown]:
         warn(f"Left out, since the labels have no example: {', '.join(missing)}.")
-    return labelled.procedure.keep(shown)
+    return labeled.procedure.keep(shown)
 
 
 def _name_contradicted(video: str, row: Segment, seems: str) -> None:

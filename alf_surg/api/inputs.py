@@ -34,7 +34,7 @@ TimedFrames = Iterable[tuple[float, Picture]]
 """What `read_frames` yields."""
 Footage = Video | TimedFrames | Iterable[Video | TimedFrames] | Mapping[str, TimedFrames]
 """Files, folders, frames (by name, unless they come straight from `read_frames`), or a split of our data sets."""
-MAX_UNLABELLED = 40
+MAX_UNLABELED = 40
 """They are taken in the order of their fingerprints, which is as good as random."""
 
 
@@ -87,7 +87,7 @@ def embed(embedder: Embedder, recording: Recording, times: Floats, progress: Pro
     return recording.embeddings if isinstance(recording, InMemory) else embedder.embed(recording, times, progress)
 
 
-class Labelled(NamedTuple):
+class Labeled(NamedTuple):
     recordings: list[Recording]
     labels: list[Timeline]
     """One for each recording; without segments if it has no labels."""
@@ -98,11 +98,11 @@ class Labelled(NamedTuple):
         """The phases that have an example."""
         return {segment.phase for timeline in self.labels for segment in timeline}
 
-    def with_fewer_unlabelled(self) -> "Labelled":
-        """With at most `MAX_UNLABELLED` unlabelled recordings, so that an archive need not be embedded."""
-        spare = [index for index, timeline in enumerate(self.labels) if not timeline.segments][MAX_UNLABELLED:]
+    def with_fewer_unlabeled(self) -> "Labeled":
+        """With at most `MAX_UNLABELED` unlabelled recordings, so that an archive need not be embedded."""
+        spare = [index for index, timeline in enumerate(self.labels) if not timeline.segments][MAX_UNLABELED:]
         if spare:
-            warn(f"Of the {len(spare) + MAX_UNLABELLED} recordings without labels, {MAX_UNLABELLED} are used.")
+            warn(f"Of the {len(spare) + MAX_UNLABELED} recordings without labels, {MAX_UNLABELED} are used.")
         kept = sorted(set(range(len(self.labels))) - set(spare))
         return self._replace(recordings=[self.recordings[i] for i in kept], labels=[self.labels[i] for i in kept])
 
@@ -130,7 +130,7 @@ class Labelled(NamedTuple):
 
 def bind_labels(
     recordings: Sequence[Recording], labels: Labels, procedure: Procedure | None, options: LabelOptions | None = None
-) -> Labelled:
+) -> Labeled:
     """Copies of a recording become one, with the labels of all. With no procedure, the phases are the labels' names."""
     recordings = sorted(recordings, key=lambda recording: (recording.fingerprint, recording.name))
     timelines = _read(labels, recordings, procedure, options, guesses=True)
@@ -144,7 +144,7 @@ def bind_labels(
     by_time = sorted((segment.start, segment.phase) for timeline in bound for segment in timeline)
     if not by_time:
         raise AlfSurgError("Nothing is labelled. Label a stretch of at least two phases.")
-    return Labelled(recordings, bound, procedure or Procedure.from_names(phase for _, phase in by_time))
+    return Labeled(recordings, bound, procedure or Procedure.from_names(phase for _, phase in by_time))
 
 
 def persons_labels(

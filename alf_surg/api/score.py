@@ -109,11 +109,11 @@ def _title(source: Labels, otherwise: str) -> str:
 
 def _pair(predicted: Mapping[str, Timeline], true: Mapping[str, Timeline], results: str, labels: str) -> Pairs:
     """`(truth, prediction)` by the result's name."""
-    labelled = [name for name, timeline in true.items() if timeline.segments]
-    matched = match_videos(labelled, [Recording(name, (), "") for name in predicted])
+    labeled = [name for name, timeline in true.items() if timeline.segments]
+    matched = match_videos(labeled, [Recording(name, (), "") for name in predicted])
     truths = {target.name: true[name] for name, target in matched.items()}
-    if len(labelled) == 1 and list(predicted) in ([UNNAMED], [""]):
-        truths = dict.fromkeys(predicted, true[labelled[0]])
+    if len(labeled) == 1 and list(predicted) in ([UNNAMED], [""]):
+        truths = dict.fromkeys(predicted, true[labeled[0]])
     if not truths:
         raise AlfSurgError(
             f"{results}: no video in common with {labels}. "
@@ -121,7 +121,7 @@ def _pair(predicted: Mapping[str, Timeline], true: Mapping[str, Timeline], resul
         )
     if len(truths) < len(matched):
         raise AlfSurgError(f"{labels}: names one video in two ways, among {listed(map(repr, matched))}. Keep to one.")
-    if unlabelled := [name for name in predicted if name not in truths]:
+    if unlabeled := [name for name in predicted if name not in truths]:
         warn(f"{labels}: no labels for {listed(unlabelled)}, so not scored.")
     if guessed := [name for name, truth in truths.items() if any(row.confidence is not None for row in truth)]:
         warn(f"{labels}: rows of {listed(guessed)} have a confidence, so they may be a model's guesses and not truth.")

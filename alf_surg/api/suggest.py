@@ -5,7 +5,7 @@ from functools import cache
 
 from alf_surg.api.adapter import AnyBackbone
 from alf_surg.api.fit import completed_config, embedder_of, times_to_fit
-from alf_surg.api.inputs import Footage, Labelled, bind_labels, open_footage
+from alf_surg.api.inputs import Footage, Labeled, bind_labels, open_footage
 from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.pin import DEFAULT_BACKBONE
 from alf_surg.core.procedure import Procedure
@@ -46,18 +46,18 @@ def suggest(
     embedder = cache(lambda: embedder_of(config, backbone))
     recordings = open_footage(videos, embedder)
     if labels is None:
-        labelled = Labelled(recordings, [Timeline(one.name, ()) for one in recordings], Procedure.from_names(["none"]))
+        labeled = Labeled(recordings, [Timeline(one.name, ()) for one in recordings], Procedure.from_names(["none"]))
     else:
-        labelled = bind_labels(recordings, labels, given, label_options)
-    taught = labelled.procedure.keep(labelled.shown or labelled.procedure.names)
+        labeled = bind_labels(recordings, labels, given, label_options)
+    taught = labeled.procedure.keep(labeled.shown or labeled.procedure.names)
     model = new_model(completed_config(config, taught, embedder()))
-    operations = labelled.embed(embedder(), times_to_fit(model, labelled), progress=progress)
+    operations = labeled.embed(embedder(), times_to_fit(model, labeled), progress=progress)
 
     results = None
-    if len(labelled.shown) > 1:
+    if len(labeled.shown) > 1:
         model = fit_model(model, operations, FitOptions(progress=progress))
         results = [model.decode(*operation) for operation in operations]
-        if missing := [name for name in labelled.procedure.names if name not in labelled.shown]:
+        if missing := [name for name in labeled.procedure.names if name not in labeled.shown]:
             warn(f"Also find one stretch each of: {', '.join(missing)}. A phase with no example cannot be suggested.")
     ignored = taught_reasons(operations, taught.names)
     usable = [~is_excluded(frames.times, excluded_time(frames, own, ignored)) for frames, own in operations]

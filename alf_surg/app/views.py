@@ -110,7 +110,7 @@ def _row(workspace: Workspace, case: Case, reviewed: dict[str, float]) -> View:
         "Unfamiliar": timeline.unfamiliar,
         "Done": _is_done(case, reviewed),
         "Recognised": case.result,
-        "Labelled": case.checked_seconds,
+        "Labeled": case.checked_seconds,
         "New": True,
     }
     return {

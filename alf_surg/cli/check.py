@@ -40,7 +40,7 @@ def check(
             videos, source, procedure=procedure, out=sheet, label_options=label_options, progress=progress
         )
     for summary in found.recordings:
-        _show_recording(summary, labelled=bool(found.examples))
+        _show_recording(summary, labeled=bool(found.examples))
     if found.examples:
         _show_examples(found.examples)
     for note in found.notes:
@@ -56,7 +56,7 @@ def check(
         console.out.print("No problems found.", style="green")
 
 
-def _show_recording(summary: "RecordingSummary", labelled: bool) -> None:
+def _show_recording(summary: "RecordingSummary", labeled: bool) -> None:
     from alf_surg.core.timeline import clock
     from alf_surg.labels.rows import listed
 
@@ -70,7 +70,7 @@ def _show_recording(summary: "RecordingSummary", labelled: bool) -> None:
         gaps = listed(f"{clock(start)}-{clock(end)} ({end - start:.4g} s)" for start, end in summary.gaps)
         console.out.print(f"  labelled  {span}; {clock(total)} in all, {total / recording.duration:.0%} of it")
         console.out.print(f"  read as   {'; '.join(summary.read_as)}\n  gaps      {gaps or 'none'}")
-    elif labelled:
+    elif labeled:
         console.out.print("  no labels")
     for kind, lines in (("note", summary.notes), ("doubtful", summary.doubts), ("problem", summary.errors)):
         more = [f"... and {len(lines) - MOST_SHOWN} more."] if len(lines) > MOST_SHOWN else []

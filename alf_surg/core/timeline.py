@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
-UNLABELLED = -1
+UNLABELED = -1
 """The phase index of time that no segment covers."""
 NOT_SURGERY = "not surgery"
 """What a person answers for time that belongs to no phase, and the reason for which it is then excluded."""
@@ -129,15 +129,15 @@ class Timeline:
         return render_snippet(self)
 
     def indices_at(self, times: ArrayLike, phases: Sequence[str]) -> NDArray[np.int64]:
-        """The index in `phases` of the phase at each time; `UNLABELLED` in gaps and for phases not listed."""
+        """The index in `phases` of the phase at each time; `UNLABELED` in gaps and for phases not listed."""
         seconds = np.asarray(times, dtype=float) + 1e-6  # a boundary that was rounded on its way here stays put
         index = {phase: position for position, phase in enumerate(phases)}
         starts = np.array([segment.start for segment in self.segments])
         # The extra last entry answers for times before the first segment, which look up position -1.
         ends = np.array([*(segment.end for segment in self.segments), -np.inf])
-        labels = np.array([*(index.get(segment.phase, UNLABELLED) for segment in self.segments), UNLABELLED])
+        labels = np.array([*(index.get(segment.phase, UNLABELED) for segment in self.segments), UNLABELED])
         at = np.searchsorted(starts, seconds, side="right") - 1
-        return np.where(seconds < ends[at], labels[at], UNLABELLED)
+        return np.where(seconds < ends[at], labels[at], UNLABELED)
 
 
 def runs(values: ArrayLike) -> list[tuple[int, int]]:

@@ -33,7 +33,7 @@ class Layout:
     """The official divisions by name. The first is the default."""
     paper_phases: tuple[str, ...] = ()
     """The phases that the ALF-Surg paper uses, where those are not all."""
-    centre: str = ""
+    center: str = ""
     """In MultiBypass140, the folder that holds this centre's split pickles."""
 
 

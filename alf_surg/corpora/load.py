@@ -60,7 +60,7 @@ def load_corpus(
     split = _split_name(layout, split)
     inventory = _inventory(Path(root), layout)
     label_inventory = inventory if labels is None else _inventory(Path(labels), layout)
-    official = {**layout.splits[split], **pickled_splits(label_inventory.files, layout.centre, split)}
+    official = {**layout.splits[split], **pickled_splits(label_inventory.files, layout.center, split)}
 
     sheets = {name: without_out_of_body(own, out_of_body) for name, own in _sheets(layout, label_inventory).items()}
     recordings = {} if media == "none" else _recordings(layout, inventory, sheets, media)
@@ -130,9 +130,9 @@ def _recordings(
     return recordings
 
 
-def _stills(frames: Frames, name: str, labelled_seconds: float) -> Recording:
+def _stills(frames: Frames, name: str, labeled_seconds: float) -> Recording:
     """Numbers count seconds or native frames, from 0 or from 1. The two rates are too far apart to be mistaken."""
-    rate = NATIVE_RATE if max(frames.files) > 5 * labelled_seconds else 1
+    rate = NATIVE_RATE if max(frames.files) > 5 * labeled_seconds else 1
     return frames_recording(frames.path, rate, frames=frames.files, first=min(1, *frames.files), name=name)
 
 

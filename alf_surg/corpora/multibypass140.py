@@ -74,7 +74,7 @@ def _fold(prefix: str, validation: str, test: str) -> Splits:
     return {split: tuple(prefix + number for number in own) for split, own in numbers.items()}
 
 
-def _centre(title: str, centre: str, prefix: str, folds: Sequence[tuple[str, str]], phases: tuple[str, ...]) -> Layout:
+def _center(title: str, center: str, prefix: str, folds: Sequence[tuple[str, str]], phases: tuple[str, ...]) -> Layout:
     return Layout(
         title=title,
         procedure="gastric-bypass",
@@ -87,9 +87,9 @@ def _centre(title: str, centre: str, prefix: str, folds: Sequence[tuple[str, str
         read=_read,
         splits={f"fold{index}": _fold(prefix, *fold) for index, fold in enumerate(folds)},
         paper_phases=phases,
-        centre=centre,
+        center=center,
     )
 
 
-BERN = _centre("BernBypass70", "bern", "BBP", BERN_FOLDS, BERN_PHASES)
-STRASBOURG = _centre("StrasBypass70", "strasbourg", "SBP", STRASBOURG_FOLDS, STRASBOURG_PHASES)
+BERN = _center("BernBypass70", "bern", "BBP", BERN_FOLDS, BERN_PHASES)
+STRASBOURG = _center("StrasBypass70", "strasbourg", "SBP", STRASBOURG_FOLDS, STRASBOURG_PHASES)

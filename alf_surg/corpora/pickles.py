@@ -29,7 +29,7 @@ def read_pickle(path: Path) -> dict[str, Any]:
     return frames
 
 
-def pickled_splits(files: Iterable[Path], centre: str, fold: str) -> dict[str, tuple[str, ...]]:
+def pickled_splits(files: Iterable[Path], center: str, fold: str) -> dict[str, tuple[str, ...]]:
     """The splits that the user's own copy has pickles for. They win over the built-in lists, which may be older."""
     patterns = {split: name.format(fold.removeprefix("fold")) for split, name in _FILES.items()}
     return {

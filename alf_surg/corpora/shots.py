@@ -76,13 +76,13 @@ def load_shots(path: str | os.PathLike[str], corpus: Corpus) -> list[Shot]:
                     "Shots must come from training operations."
                 )
             shot = Shot(row.video, row.start, row.end, corpus.procedure.find(row.phase) or row.phase)
-            if not is_labelled(shot, corpus):
+            if not is_labeled(shot, corpus):
                 raise AlfSurgError(f"{sheet.where(row)}: {corpus.name} does not label that time {shot.phase!r}.")
             shots.append(shot)
     return shots
 
 
-def is_labelled(shot: Shot, corpus: Corpus) -> bool:
+def is_labeled(shot: Shot, corpus: Corpus) -> bool:
     """Whether the corpus gives all of the shot's time the shot's phase."""
     stretches = (each for each in corpus.timelines[shot.video] if each.phase == shot.phase)
     return any(each.start - 1e-6 <= shot.start < shot.end <= each.end + 1e-6 for each in stretches)

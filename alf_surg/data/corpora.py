@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.recording import Recording
-from alf_surg.core.timeline import UNLABELLED
+from alf_surg.core.timeline import UNLABELED
 from alf_surg.corpora.corpus import Corpus
 from alf_surg.corpora.load import load_corpus
 from alf_surg.corpora.site import load_site
@@ -57,7 +57,7 @@ def as_datasets(corpus: Corpus) -> DatasetDict:
         for name in names:
             timeline = corpus.timelines[name]
             phases = timeline.indices_at(np.arange(int(timeline.end + 1e-6)), corpus.procedure.names)
-            seconds = np.flatnonzero(phases != UNLABELLED)
+            seconds = np.flatnonzero(phases != UNLABELED)
             columns["video"] += [name] * len(seconds)
             columns["second"] += seconds.tolist()
             columns["phase"] += phases[seconds].tolist()

@@ -12,7 +12,7 @@ from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.procedure import BUILT_IN, Procedure
 from alf_surg.corpora.corpus import Corpus
 from alf_surg.corpora.load import LAYOUTS, load_corpus
-from alf_surg.corpora.shots import Shot, draw_shots, is_labelled
+from alf_surg.corpora.shots import Shot, draw_shots, is_labeled
 from alf_surg.corpora.site import load_site
 
 PAPER_FRAMES = 8
@@ -135,6 +135,6 @@ def _checked(shot: Shot, fold: Corpus, where: str) -> Shot:
     if shot.video not in fold.splits["train"]:
         raise AlfSurgError(f"{where}: {shot.video} is not among the training operations {fold.split}.")
     shot = shot._replace(phase=fold.procedure.find(shot.phase) or shot.phase)
-    if not is_labelled(shot, fold):
+    if not is_labeled(shot, fold):
         raise AlfSurgError(f"{where}: labels.csv does not label that time {shot.phase!r}.")
     return shot

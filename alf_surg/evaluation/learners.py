@@ -79,7 +79,7 @@ def fit_adapter(
     config, labels = completed_config(config, task.procedure, embedder), list(as_timelines(task.labels).values())
     durations = [task.recordings[one.video].duration for one in labels]
     model = new_model(config.get_method().suited(config, labels, durations, task.fps), task.seed)
-    operations = task.operations(unlabelled=config.get_method().learns_from_unlabelled or model.decoder.learns)
+    operations = task.operations(unlabeled=config.get_method().learns_from_unlabeled or model.decoder.learns)
     return fit_model(model, operations, FitOptions(embedder.embed_texts, task.seed, steps))
 
 

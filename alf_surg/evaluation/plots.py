@@ -8,7 +8,7 @@ from textwrap import fill
 import numpy as np
 import torch
 
-from alf_surg.core.timeline import UNLABELLED
+from alf_surg.core.timeline import UNLABELED
 from alf_surg.corpora.corpus import Corpus
 from alf_surg.evaluation.evaluator import Evaluator, Outcome
 from alf_surg.evaluation.experiments import Run
@@ -64,8 +64,8 @@ class Plots:
                 model = fit_adapter(task, steps=steps)
                 outputs = [output for each in times for output in model.outputs(task.embed(each), times[each])]
                 chunks = torch.cat([output["chunks"] for output in outputs]).numpy()
-                spaces[title] = Space(chunks[truth != UNLABELLED], outputs[0]["prototypes"].numpy())
-            draw_embeddings(spaces, truth[truth != UNLABELLED], names, self.path)
+                spaces[title] = Space(chunks[truth != UNLABELED], outputs[0]["prototypes"].numpy())
+            draw_embeddings(spaces, truth[truth != UNLABELED], names, self.path)
 
     def atoms(self) -> None:
         for task, fold in self._first_task():

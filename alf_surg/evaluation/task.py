@@ -75,10 +75,10 @@ class Task:
             for time in Segment(*shot[1:]).times(self.fps).tolist()
         ]
 
-    def operations(self, *, unlabelled: bool) -> list[Operation]:
+    def operations(self, *, unlabeled: bool) -> list[Operation]:
         """The training operations that have shots and, if asked, the others too."""
         labels = as_timelines(self.labels)
-        names = [name for name in self.training if unlabelled or name in labels]
+        names = [name for name in self.training if unlabeled or name in labels]
         return [Operation(self.embed(self.recordings[name]), labels.get(name, Timeline(name, ()))) for name in names]
 
     def texts(self) -> torch.Tensor:

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from alf_surg.core.atomic import atomic_path
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.recording import Recording
-from alf_surg.core.timeline import UNLABELLED, Timeline, clock
+from alf_surg.core.timeline import UNLABELED, Timeline, clock
 from alf_surg.video.crop import crop_margins
 from alf_surg.video.frames import frames_at
 from alf_surg.video.outside import Censor
@@ -38,7 +38,7 @@ def take_strip(recording: Recording, labels: Timeline) -> Strip:
         words = (
             clock(time),
             "(blank)" * bool(shows_nothing(sketch(picture))),
-            "" if index == UNLABELLED else phases[index],
+            "" if index == UNLABELED else phases[index],
         )
         tile = ImageOps.contain(Image.fromarray(censor(crop_margins(picture))), TILE, Image.Resampling.BILINEAR)
         tiles.append((" ".join(filter(None, words)), tile))

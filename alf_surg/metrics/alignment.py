@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from alf_surg.core.timeline import UNLABELLED, Timeline, sample_times
+from alf_surg.core.timeline import UNLABELED, Timeline, sample_times
 from alf_surg.metrics.frames import Floats
 
 
@@ -17,9 +17,9 @@ class Alignment(NamedTuple):
     prediction: NDArray[np.int64]
     seconds: Floats
 
-    def labelled(self) -> "Alignment":
+    def labeled(self) -> "Alignment":
         """Only the pieces that are scored."""
-        scored = self.truth != UNLABELLED
+        scored = self.truth != UNLABELED
         return Alignment(self.truth[scored], self.prediction[scored], self.seconds[scored])
 
 

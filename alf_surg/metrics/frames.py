@@ -1,6 +1,6 @@
 """Scores that count frames, or seconds, one by one.
 
-A frame whose truth is `UNLABELLED` is not scored. A frame whose prediction is `UNLABELLED` is wrong.
+A frame whose truth is `UNLABELED` is not scored. A frame whose prediction is `UNLABELED` is wrong.
 """
 
 from enum import StrEnum
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from alf_surg.core.timeline import UNLABELLED
+from alf_surg.core.timeline import UNLABELED
 
 Floats = NDArray[np.float64]
 
@@ -48,7 +48,7 @@ def confusion(
         phases = max(true.max(initial=0), predicted.max(initial=0)) + 1
     counts = np.zeros((phases + 1, phases + 1))
     np.add.at(counts, (true, predicted), 1.0 if weights is None else np.asarray(weights))
-    return counts[:UNLABELLED]
+    return counts[:UNLABELED]
 
 
 def share_right(counts: Floats) -> float:
@@ -58,7 +58,7 @@ def share_right(counts: Floats) -> float:
 
 def phase_scores(counts: Floats) -> PhaseScores:
     """Each phase's scores from a confusion matrix. As in scikit-learn, 0/0 is 0 for a phase that was seen."""
-    hits, true, predicted = np.diagonal(counts), counts.sum(axis=1), counts.sum(axis=0)[:UNLABELLED]
+    hits, true, predicted = np.diagonal(counts), counts.sum(axis=1), counts.sum(axis=0)[:UNLABELED]
 
     def percent(part: Floats, whole: Floats) -> Floats:
         return np.divide(100 * part, whole, out=np.where(true + predicted > 0, 0.0, np.nan), where=whole > 0)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from alf_surg.core.timeline import UNLABELLED, runs
+from alf_surg.core.timeline import UNLABELED, runs
 from alf_surg.metrics.frames import Floats, mean_defined
 from alf_surg.metrics.spread import Spread, spread
 
@@ -38,9 +38,9 @@ def forgiven(truth: Frames, prediction: Frames, *, matlab: bool) -> NDArray[np.b
     forgives the same offsets among its first. `matlab` keeps that fault.
     """
     right = truth == prediction
-    lead = np.where(prediction == UNLABELLED, 0, prediction - truth)
+    lead = np.where(prediction == UNLABELED, 0, prediction - truth)
     for first, past in runs(truth):
-        if (phase := truth[first]) == UNLABELLED:
+        if (phase := truth[first]) == UNLABELED:
             continue
         width = min(WINDOW, past - first)
         head, tail = slice(first, first + width), slice(past - width, past)
@@ -53,7 +53,7 @@ def relaxed_scores(videos: Sequence[tuple[Frames, Frames]], *, matlab: bool) -> 
     """The relaxed scores of `(truth, prediction)` pairs."""
     accuracies, by_video = [], []
     for truth, prediction in videos:
-        scored = truth != UNLABELLED
+        scored = truth != UNLABELED
         right = forgiven(truth, prediction, matlab=matlab)[scored]
         accuracies.append(100 * mean_defined(right))
         by_video.append(_phase_scores(truth[scored], prediction[scored], right))

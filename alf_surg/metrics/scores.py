@@ -119,7 +119,7 @@ def _by_phase(counts: Sequence[Floats], absent: Absent) -> list[OnePhase]:
 def _segmental(videos: Iterable[Alignment]) -> Segmental:
     edits, matches, errors = [], [], []
     for video in videos:
-        truth, prediction, seconds = video.labelled()
+        truth, prediction, seconds = video.labeled()
         true, predicted = segments_of(truth, seconds), segments_of(prediction, seconds)
         edits.append(edit_score(truth, prediction))
         matches.append([match_segments(true, predicted, overlap / 100) for overlap in OVERLAPS])

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from rapidfuzz.distance import Levenshtein
 
-from alf_surg.core.timeline import UNLABELLED, runs
+from alf_surg.core.timeline import UNLABELED, runs
 from alf_surg.metrics.frames import Floats
 
 
@@ -34,14 +34,14 @@ def segments_of(phases: ArrayLike, lengths: ArrayLike | None = None) -> Runs:
     """The runs of frames laid end to end, each frame one unit long unless `lengths` says otherwise."""
     frames = np.asarray(phases, dtype=int)
     edges = np.append(0.0, np.cumsum(np.ones(len(frames)) if lengths is None else lengths))
-    first, past = np.array([run for run in runs(frames) if frames[run[0]] != UNLABELLED], dtype=int).reshape(-1, 2).T
+    first, past = np.array([run for run in runs(frames) if frames[run[0]] != UNLABELED], dtype=int).reshape(-1, 2).T
     return Runs(frames[first], edges[first], edges[past])
 
 
 def edit_score(truth: ArrayLike, prediction: ArrayLike) -> float:
     """How alike the two orders of phases are, whatever their durations."""
     true, predicted = np.asarray(truth), np.asarray(prediction)
-    orders = (segments_of(frames[true != UNLABELLED]).phases.tolist() for frames in (true, predicted))
+    orders = (segments_of(frames[true != UNLABELED]).phases.tolist() for frames in (true, predicted))
     return 100 * Levenshtein.normalized_similarity(*orders)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from alf_surg.core.arrays import Floats, Indices
-from alf_surg.core.timeline import UNLABELLED
+from alf_surg.core.timeline import UNLABELED
 from alf_surg.embedding.embeddings import Embeddings
 
 MOST_ANCHORS = 256
@@ -12,7 +12,7 @@ MOST_ANCHORS = 256
 
 def corrected(scores: Floats, frames: Embeddings, labels: Indices, reach_seconds: float) -> Floats:
     """Gaussian process regression, over time and looks, of how far other phases come within a margin of the label."""
-    if not len(anchors := np.flatnonzero(labels != UNLABELLED)) or not reach_seconds:
+    if not len(anchors := np.flatnonzero(labels != UNLABELED)) or not reach_seconds:
         return scores
     anchors, spread = anchors[:: len(anchors) // MOST_ANCHORS + 1], scores.std(0) + 1e-9
     said = np.eye(scores.shape[1])[labels[anchors]]

@@ -11,7 +11,7 @@ from alf_surg.core.arrays import Flags, Floats, Indices
 from alf_surg.core.timeline import (
     MOMENT_SECONDS,
     NOT_SURGERY,
-    UNLABELLED,
+    UNLABELED,
     Exclusion,
     Segment,
     Timeline,
@@ -71,15 +71,15 @@ def decode(
     # An excluded piece takes the probabilities of the last one before it, and keeps them if it is a brief interruption.
     before = np.maximum(np.cumsum(kept) - 1, 0)
     believed = np.asarray(posterior.probabilities)[before]
-    probabilities = np.where(fixed[:, None] == UNLABELLED, believed, np.eye(len(phases))[fixed])
+    probabilities = np.where(fixed[:, None] == UNLABELED, believed, np.eye(len(phases))[fixed])
     choice, confidence = probabilities.argmax(1), probabilities.max(1)
     longest = min(config.interruption_seconds, float(np.diff(edges) @ kept) / 10)
-    choice[_in_no_phase(choice, edges, excluded, longest)] = UNLABELLED
+    choice[_in_no_phase(choice, edges, excluded, longest)] = UNLABELED
 
     personal = Timeline("", tuple(row for row in labels if row.duration > MOMENT_SECONDS + 1e-6))
-    is_personal = personal.indices_at(times, phases) != UNLABELLED
-    doubted = np.where(confidence < config.doubtful_below, choice, UNLABELLED)
-    sampled = (choice != UNLABELLED) & np.append(True, np.diff(rows) > 0)
+    is_personal = personal.indices_at(times, phases) != UNLABELED
+    doubted = np.where(confidence < config.doubtful_below, choice, UNLABELED)
+    sampled = (choice != UNLABELED) & np.append(True, np.diff(rows) > 0)
 
     def segments(groups: Indices) -> Iterator[Segment]:
         sure = np.append(0, np.cumsum(np.diff(edges) * confidence))
@@ -88,14 +88,14 @@ def decode(
             mean = None if is_personal[first] else round(float(sure[past] - sure[first]) / max(end - start, 1e-9), 3)
             yield Segment(start, end, phases[choice[first]], mean)
 
-    counted = np.flatnonzero(choice != UNLABELLED)
+    counted = np.flatnonzero(choice != UNLABELED)
     paths = shared_draws(believed[counted]) if posterior.paths is None else posterior.paths[:, before[counted]]
-    held = np.where(fixed[counted] == UNLABELLED, paths, fixed[counted].astype(np.int16))
+    held = np.where(fixed[counted] == UNLABELED, paths, fixed[counted].astype(np.int16))
     draws = Draws(times[counted], np.diff(edges)[counted], fixed[counted], choice[counted], held, len(phases))
     timeline = replace(
         result,
         segments=tuple(segments(2 * choice + is_personal)),
-        detail=tuple(segments(np.where(choice == UNLABELLED, UNLABELLED, np.arange(len(choice))))),
+        detail=tuple(segments(np.where(choice == UNLABELED, UNLABELED, np.arange(len(choice))))),
         doubtful=tuple(segments(doubted)),
         unfamiliar=posterior.unfamiliar,
         times=frames.times[rows[sampled]],

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alf_surg.core.arrays import Flags, Floats, Indices
-from alf_surg.core.timeline import UNLABELLED
+from alf_surg.core.timeline import UNLABELED
 
 DRAWS = 100
 SLIPPING_ON = 0.8
@@ -46,7 +46,7 @@ def slipped(draws: Draws, share: float, overruled: Flags | None = None) -> Indic
     )
     paths, clock = draws.paths, np.append(0, np.cumsum(draws.seconds))
     path, before = np.nonzero(np.diff(paths))
-    walls = np.concatenate([[-1], np.flatnonzero(draws.fixed != UNLABELLED), [paths.shape[1]]])
+    walls = np.concatenate([[-1], np.flatnonzero(draws.fixed != UNLABELED), [paths.shape[1]]])
     following = np.searchsorted(walls, before + 1)
     low, high = walls[following - 1] + 1, walls[following]
     later, reach = generator.random(len(path)) < 0.5, generator.random(len(path))

@@ -12,7 +12,7 @@ import numpy as np
 from torch import Tensor
 
 from alf_surg.core.arrays import Floats
-from alf_surg.core.timeline import UNLABELLED, Timeline
+from alf_surg.core.timeline import UNLABELED, Timeline
 from alf_surg.metrics.frames import confusion, mean_defined, phase_scores, share_right
 from alf_surg.model.decoding import decode
 from alf_surg.model.fitting import fit_model, new_model
@@ -26,7 +26,7 @@ REACH = 1.5
 """Half of a range, in standard deviations."""
 LEAST_SPREAD = 3.0
 """In points. Operations differ by more than a few that happen to agree would suggest."""
-WHOLLY_LABELLED = 0.8
+WHOLLY_LABELED = 0.8
 """A decoder that knows no order cannot fill in between labels, so they must cover this much."""
 
 
@@ -99,10 +99,10 @@ def _scores(model: AlfSurgForPhaseRecognition, judge: Operation, phases: Sequenc
     if draws is None:
         return
     told, guessed = labels.indices_at(draws.times, phases), found.indices_at(draws.times, phases)
-    if not model.decoder.learns and np.average(told != UNLABELLED, weights=draws.seconds) < WHOLLY_LABELLED:
+    if not model.decoder.learns and np.average(told != UNLABELED, weights=draws.seconds) < WHOLLY_LABELED:
         return
     paths = draws.paths[np.linspace(0, len(draws.paths) - 1, DRAWS).astype(int)]
-    truths = np.where(told == UNLABELLED, np.array(list(map(phases.index, model.config.phases)))[paths], told)
+    truths = np.where(told == UNLABELED, np.array(list(map(phases.index, model.config.phases)))[paths], told)
     if np.median([len(np.unique(truth)) for truth in truths]) > max(1, len(phases) / 2):
         for truth in truths:
             f1 = phase_scores(counts := confusion(truth, guessed, len(phases), draws.seconds)).f1

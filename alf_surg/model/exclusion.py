@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alf_surg.core.arrays import Flags, Floats
-from alf_surg.core.timeline import MOMENT_SECONDS, NOT_SURGERY, UNLABELLED, Exclusion, Timeline, bounds, on_screen
+from alf_surg.core.timeline import MOMENT_SECONDS, NOT_SURGERY, UNLABELED, Exclusion, Timeline, bounds, on_screen
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.stages import Operation
 from alf_surg.video.exclusions import PICTURE_REASONS, overlaid
@@ -61,7 +61,7 @@ def taught_reasons(operations: Sequence[Operation], phases: Sequence[str]) -> se
     def is_taught(reason: str) -> bool:
         stretches = ((frames.times, [e for e in frames.excluded if e.reason == reason]) for frames, _ in operations)
         shown = np.concatenate([is_excluded(*pair) for pair in stretches])
-        return any(shown[labels == phase].mean() > 0.5 for phase in set(labels.tolist()) - {UNLABELLED})
+        return any(shown[labels == phase].mean() > 0.5 for phase in set(labels.tolist()) - {UNLABELED})
 
     return set(filter(is_taught, PICTURE_REASONS))
 

@@ -9,7 +9,7 @@ import torch
 
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.procedure import Procedure
-from alf_surg.core.timeline import UNLABELLED, Segment
+from alf_surg.core.timeline import UNLABELED, Segment
 from alf_surg.embedding.embedder import Embedder
 from alf_surg.embedding.threads import on_one_core
 from alf_surg.model.configuration import AlfSurgConfig
@@ -48,7 +48,7 @@ def fit_model(
 
     shots, recordings = config.shots or [0] * len(config.phases), config.operations or [0] * len(config.phases)
     for operation in operations:
-        for index in set(operation.frame_labels(config.phases).tolist()) - {UNLABELLED}:
+        for index in set(operation.frame_labels(config.phases).tolist()) - {UNLABELED}:
             lengths = [len(row.times(config.fps)) for row in operation.labels if row.phase == config.phases[index]]
             shots[index] += sum(max(1, round(length / config.chunk_frames)) for length in lengths)
             recordings[index] += 1

@@ -35,7 +35,7 @@ class PaperMethod(Method):
         "decoder": {"type": "Decoder"},
     }
 
-    def labelled_times(self, config: "AlfSurgConfig", labels: Sequence[Timeline]) -> list[Floats]:
+    def labeled_times(self, config: "AlfSurgConfig", labels: Sequence[Timeline]) -> list[Floats]:
         return [np.concatenate([[], *(row.times(config.fps) for row in timeline)]) for timeline in labels]
 
     def fit(self, model: "AlfSurgForPhaseRecognition", operations: Sequence[Operation], options: FitOptions) -> None:

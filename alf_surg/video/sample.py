@@ -16,7 +16,7 @@ from alf_surg.video.scene import Scene
 from alf_surg.video.write import write_video
 
 RATE = 5
-LABELLED_SECONDS = 16
+LABELED_SECONDS = 16
 
 PROCEDURE = Procedure(
     name="synthetic",
@@ -93,8 +93,8 @@ def _timeline(name: str, seconds: Sequence[int]) -> Timeline:
 
 
 def _middle(segment: Segment) -> Segment:
-    start = segment.start + (segment.duration - LABELLED_SECONDS) // 2
-    return Segment(start, start + LABELLED_SECONDS, segment.phase)
+    start = segment.start + (segment.duration - LABELED_SECONDS) // 2
+    return Segment(start, start + LABELED_SECONDS, segment.phase)
 
 
 def _table(timelines: Sequence[Timeline]) -> str:

@@ -14,7 +14,7 @@ _CANVAS = (WIDTH + 96, HEIGHT + 96)
 _ORGAN = (WIDTH / 2 - 8, HEIGHT / 2)
 
 Point = tuple[float, float]
-Colour = tuple[int, ...]
+Color = tuple[int, ...]
 
 
 class Scene:
@@ -24,7 +24,7 @@ class Scene:
         random = np.random.default_rng(seed)
         self._beat = random.uniform(0, math.tau)
         tint = random.uniform(0.95, 1.05, 3)
-        self._tissues = {name: _tissue(random, np.array(colours) * tint) for name, colours in _PALETTES.items()}
+        self._tissues = {name: _tissue(random, np.array(colors) * tint) for name, colors in _PALETTES.items()}
         self._lens = _lens()
 
     def picture(self, phase: str, share: float, seconds: float) -> Picture:
@@ -43,14 +43,14 @@ def _noise(random: np.random.Generator, cells: int) -> np.ndarray:
     return np.asarray(Image.fromarray(coarse).resize(_CANVAS, Image.Resampling.BICUBIC))
 
 
-def _tissue(random: np.random.Generator, colours: np.ndarray) -> Image.Image:
+def _tissue(random: np.random.Generator, colors: np.ndarray) -> Image.Image:
     """Lobes of two colours, lit from one side, with vessels and wet highlights."""
     relief = _noise(random, 9) + 0.35 * _noise(random, 24) + 0.08 * _noise(random, 80)
     blend = 1 / (1 + np.exp(-2.5 * (_noise(random, 12) + 0.4 * _noise(random, 40))))[..., None]
     slope = np.gradient(relief, axis=0) + np.gradient(relief, axis=1)
     vessels = np.exp(-((14 * (_noise(random, 10) + 0.25 * _noise(random, 36))) ** 2))[..., None]
     shine = np.clip(slope * 14 + 0.35 * _noise(random, 130) - 1.55, 0, 1)[..., None]
-    flesh = (blend * colours[0] + (1 - blend) * colours[1]) * (1 - vessels * [0.15, 0.45, 0.35])
+    flesh = (blend * colors[0] + (1 - blend) * colors[1]) * (1 - vessels * [0.15, 0.45, 0.35])
     return Image.fromarray(np.clip(flesh * (1 + 2.6 * slope[..., None]) + 330 * shine, 0, 255).astype(np.uint8))
 
 
@@ -62,24 +62,24 @@ def _lens() -> Image.Image:
     return Image.fromarray((255 * light.clip(0)).astype(np.uint8)).convert("RGB")
 
 
-def _blob(draw: ImageDraw.ImageDraw, centre: Point, size: Point, colour: Colour) -> None:
+def _blob(draw: ImageDraw.ImageDraw, center: Point, size: Point, color: Color) -> None:
     """An ellipse, shaded to look round and wet."""
     for step in range(10):
         scale, light = 1 - step / 11, 0.6 + step * 0.055
-        x, y = centre[0] - size[0] * step / 45, centre[1] - size[1] * step / 32
-        shade = (*(min(255, round(channel * light)) for channel in colour[:3]), *colour[3:])
+        x, y = center[0] - size[0] * step / 45, center[1] - size[1] * step / 32
+        shade = (*(min(255, round(channel * light)) for channel in color[:3]), *color[3:])
         draw.ellipse((x - size[0] * scale, y - size[1] * scale, x + size[0] * scale, y + size[1] * scale), shade)
     draw.ellipse((x - size[0] / 9, y - size[1] / 4, x + size[0] / 9, y - size[1] / 7), (255, 255, 255, 170))
 
 
-def _shaft(draw: ImageDraw.ImageDraw, port: Point, tip: Point, width: float, colour: Colour) -> float:
+def _shaft(draw: ImageDraw.ImageDraw, port: Point, tip: Point, width: float, color: Color) -> float:
     """A rod that narrows with distance, and its shadow. Returns the direction in which it points."""
     angle = math.atan2(tip[1] - port[1], tip[0] - port[0])
     draw.line((port[0], port[1] + 20, tip[0], tip[1] + 9), (20, 0, 0, 70), round(width * 1.3))
     for scale, gleam in ((1, -25), (0.75, 0), (0.45, 25), (0.14, 95)):
         across = [(port, 1), (tip, 0.45), (tip, -0.45), (port, -1)]
         corners = [_step(point, angle + math.pi / 2, side * scale * width) for point, side in across]
-        draw.polygon(corners, tuple(min(255, max(0, channel + gleam)) for channel in colour))
+        draw.polygon(corners, tuple(min(255, max(0, channel + gleam)) for channel in color))
     return angle
 
 
@@ -127,11 +127,11 @@ def _clip(draw: ImageDraw.ImageDraw, organ: Point, share: float, time: float) ->
 
 
 def _bag(draw: ImageDraw.ImageDraw, organ: Point, share: float, time: float) -> None:
-    centre, size = (organ[0], organ[1] + 10), (98 - 14 * share, 72 - 8 * share)
-    _blob(draw, centre, (40, 28), (110, 160, 120))
-    _blob(draw, centre, size, (176, 208, 240, 64))
+    center, size = (organ[0], organ[1] + 10), (98 - 14 * share, 72 - 8 * share)
+    _blob(draw, center, (40, 28), (110, 160, 120))
+    _blob(draw, center, size, (176, 208, 240, 64))
     for fold in range(7):
-        draw.line((centre[0] + 40, centre[1] - 56, *_step(centre, 1 + fold * 0.4, size[1])), (255, 255, 255, 110), 2)
+        draw.line((center[0] + 40, center[1] - 56, *_step(center, 1 + fold * 0.4, size[1])), (255, 255, 255, 110), 2)
     tip = _near(organ, time, 58, -62)
     _jaws(draw, tip, _shaft(draw, (350, -20), tip, 18, (52, 52, 60)), 0.12, 30)
 

@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 from sklearn.cluster import KMeans
 
 from alf_surg.core.arrays import Flags, Floats
-from alf_surg.core.timeline import UNLABELLED, Segment, Timeline, on_screen
+from alf_surg.core.timeline import UNLABELED, Segment, Timeline, on_screen
 from alf_surg.stages import Operation
 from alf_surg.workflow.cells import Cells
 from alf_surg.workflow.settings import HMMSettings
@@ -61,7 +61,7 @@ def most_telling(examples: Sequence[Example], beliefs: Sequence[Floats], count: 
     beliefs = [
         gaussian_filter1d(own, REACH_SECONDS / e.seconds, axis=0) for e, own in zip(examples, beliefs, strict=True)
     ]
-    taken = [example.labels != UNLABELLED for example in examples]
+    taken = [example.labels != UNLABELED for example in examples]
     taught = np.array([example.marks(beliefs[0].shape[1]).sum(0) * example.seconds / seconds for example in examples])
 
     def worth(index: int) -> Floats:
@@ -99,8 +99,8 @@ def most_distinct(examples: Sequence[Example], count: int, seconds: float, seed:
 
 def _looks(example: Example, seconds: float) -> Floats:
     """Each cell's surroundings less the recording's mean, at unit variance, with its place beside it."""
-    centred = (example.vectors - example.vectors[example.usable].mean(0)) * example.usable[:, None]
-    look = uniform_filter1d(centred, _length(example, seconds), axis=0)
+    centered = (example.vectors - example.vectors[example.usable].mean(0)) * example.usable[:, None]
+    look = uniform_filter1d(centered, _length(example, seconds), axis=0)
     place = np.linspace(-1, 1, len(look), dtype=look.dtype)[:, None]
     return np.hstack([look / (np.sqrt(look.var(0).sum()) + 1e-9), place])
 

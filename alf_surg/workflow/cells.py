@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from alf_surg.core.arrays import Flags, Floats, Indices
-from alf_surg.core.timeline import UNLABELLED, runs
+from alf_surg.core.timeline import UNLABELED, runs
 from alf_surg.workflow.settings import HMMSettings
 
 
@@ -40,9 +40,9 @@ class Cells(NamedTuple):
 
     def label(self, labels: Indices) -> Indices:
         """Each cell's label from its frames'. Of several, it takes the one that is rarest in the recording."""
-        known = np.flatnonzero(labels != UNLABELLED)
+        known = np.flatnonzero(labels != UNLABELED)
         rarest_last = known[np.argsort(-np.bincount(labels[known])[labels[known]], kind="stable")]
-        of_cell = np.full(self.size, UNLABELLED)
+        of_cell = np.full(self.size, UNLABELED)
         of_cell[self.of_frame[rarest_last]] = labels[rarest_last]
         return of_cell
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from alf_surg.core.arrays import Floats
-from alf_surg.core.timeline import UNLABELLED, Segment, runs
+from alf_surg.core.timeline import UNLABELED, Segment, runs
 from alf_surg.workflow.offline import decode
 from alf_surg.workflow.site import Site
 from alf_surg.workflow.training_set import TrainingSet
@@ -33,7 +33,7 @@ def contradicted(data: TrainingSet, site: Site, scores: Sequence[Floats]) -> Ite
         beliefs, _, _ = decode(example.observed(own)._replace(label_weights=weights), site)
         for row in rows:
             cells = slice(int(row.start / example.seconds), int(np.ceil(row.end / example.seconds)))
-            belief = beliefs[cells][example.labels[cells] != UNLABELLED]
+            belief = beliefs[cells][example.labels[cells] != UNLABELED]
             if len(belief) and belief[:, names.index(row.phase)].mean() < settings.contradicted_below:
                 witnesses.remove(row.phase)
                 if row.phase in witnesses:

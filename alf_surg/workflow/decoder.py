@@ -8,7 +8,7 @@ import numpy as np
 from alf_surg.core.arrays import Floats, Indices
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.core.progress import Progress, silent
-from alf_surg.core.timeline import UNLABELLED
+from alf_surg.core.timeline import UNLABELED
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.stages import Decoder, Operation, Posterior, Statistics, Step
 from alf_surg.workflow.cells import Cells, stride
@@ -77,7 +77,7 @@ class HMMDecoder(Decoder):
 
         evidence = reading.correct(scores) * usable[:, None]
         if labels is not None:
-            evidence[labels != UNLABELLED, labels[labels != UNLABELLED]] -= RULED_OUT
+            evidence[labels != UNLABELED, labels[labels != UNLABELED]] -= RULED_OUT
         choice = cells.place(likeliest(beliefs, paths, settings.present_share), evidence)
         if far_out or has_stalled(vectors[filled], cells.seconds, site):
             return Posterior(_leaning(chance, choice), unfamiliar=True)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alf_surg.core.arrays import Flags, Floats, Indices
-from alf_surg.core.timeline import UNLABELLED
+from alf_surg.core.timeline import UNLABELED
 from alf_surg.workflow.hmm import HMM, RULED_OUT, Trellis, forward
 from alf_surg.workflow.settings import HMMSettings
 
@@ -24,7 +24,7 @@ class Observed(NamedTuple):
     seconds: float
     """Of one cell."""
     labels: Indices | None = None
-    """Phases to hold fixed; `UNLABELLED` elsewhere."""
+    """Phases to hold fixed; `UNLABELED` elsewhere."""
     vectors: Floats | None = None
     """The backbone's."""
     label_weights: Floats | float = -RULED_OUT
@@ -37,8 +37,8 @@ class Observed(NamedTuple):
     @property
     def told(self) -> Floats:
         """`cells phases`: the labels as log-likelihoods."""
-        labels = np.full(len(self.scores), UNLABELLED) if self.labels is None else self.labels
-        costs = self.label_weights * (labels != UNLABELLED)
+        labels = np.full(len(self.scores), UNLABELED) if self.labels is None else self.labels
+        costs = self.label_weights * (labels != UNLABELED)
         return -costs[:, None] * (labels[:, None] != np.arange(self.scores.shape[1]))
 
     def forward(self, emissions: Floats, hmm: HMM) -> tuple[Trellis, float]:

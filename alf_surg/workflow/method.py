@@ -40,7 +40,7 @@ class WorkflowMethod(Method):
         "scorer": {"type": "RidgeScorer"},
         "decoder": {"type": "HMMDecoder"},
     }
-    learns_from_unlabelled = True
+    learns_from_unlabeled = True
 
     def feature_spec(self, embedder: "Embedder") -> FeatureSpec:
         return embedder.backbone.patch_features
@@ -60,7 +60,7 @@ class WorkflowMethod(Method):
             return None
         return model.features.locate(patches, (model.scorer.weight - model.scorer.weight.mean(1, keepdim=True)).float())
 
-    def labelled_times(self, config: "AlfSurgConfig", labels: Sequence[Timeline]) -> list[Floats]:
+    def labeled_times(self, config: "AlfSurgConfig", labels: Sequence[Timeline]) -> list[Floats]:
         left = dict.fromkeys(config.phases, SHOTS_IN_FULL * config.chunk_frames)
         wanted: list[list[float]] = [[] for _ in labels]
         rows = ((index, row) for index, timeline in enumerate(labels) for row in timeline if row.phase in left)

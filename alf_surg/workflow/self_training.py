@@ -10,7 +10,7 @@ import numpy as np
 
 from alf_surg.core.arrays import Floats
 from alf_surg.core.progress import Progress, silent
-from alf_surg.core.timeline import UNLABELLED, runs
+from alf_surg.core.timeline import UNLABELED, runs
 from alf_surg.workflow.emission import SignalToNoise, measure_snr
 from alf_surg.workflow.offline import read
 from alf_surg.workflow.order import phase_order
@@ -87,8 +87,8 @@ def _weight_of_guesses(data: TrainingSet, trust: float, *, last: bool) -> float:
     """Against the first guess of the shares. Few labels give poor ones, and a phase that is favoured grows further."""
     if gives_lengths(data.procedure) and not data.settings.step_seconds:
         wholes = [example for example, whole in zip(data.examples, data.whole, strict=True) if whole]
-        labelled = sum(float(np.mean(example.labels != UNLABELLED)) for example in wholes)
-        return max(labelled / (labelled + 0.5), trust * data.settings.training.lengths_trust)
+        labeled = sum(float(np.mean(example.labels != UNLABELED)) for example in wholes)
+        return max(labeled / (labeled + 0.5), trust * data.settings.training.lengths_trust)
     return (1 + trust) / 2 if last else trust
 
 
@@ -103,9 +103,9 @@ def _mean_embeddings(data: TrainingSet, beliefs: Sequence[Floats]) -> Floats:
 def _trust(examples: Sequence[Example]) -> float:
     """One less one over a typical phase's count of separate stretches or, if more, the share of time labelled."""
     phases = [example.labels[first] for example in examples for first, _ in runs(example.labels)]
-    stretches = np.unique([phase for phase in phases if phase != UNLABELLED], return_counts=True)[1]
-    labelled = np.mean(np.concatenate([example.labels for example in examples]) != UNLABELLED)
-    return float(max(1 - 1 / np.median(stretches), labelled if len(phases) > len(examples) else 0))
+    stretches = np.unique([phase for phase in phases if phase != UNLABELED], return_counts=True)[1]
+    labeled = np.mean(np.concatenate([example.labels for example in examples]) != UNLABELED)
+    return float(max(1 - 1 / np.median(stretches), labeled if len(phases) > len(examples) else 0))
 
 
 def _flicker_snr(data: TrainingSet, phases: int) -> SignalToNoise:

@@ -7,7 +7,7 @@ import numpy as np
 
 from alf_surg.core.arrays import Flags, Floats, Indices
 from alf_surg.core.procedure import Procedure
-from alf_surg.core.timeline import UNLABELLED, Timeline
+from alf_surg.core.timeline import UNLABELED, Timeline
 from alf_surg.workflow.cells import Cells
 from alf_surg.workflow.distribution import distances, is_far_out
 from alf_surg.workflow.emission import Observed
@@ -52,11 +52,11 @@ def to_examples(
     """The operations in cells, and whether blank frames were kept, as they are if a phase has no others."""
     labels = [operation.frame_labels(phases) for operation in operations]
     marked, blank = np.concatenate(labels), np.concatenate([operation.embeddings.blank for operation in operations])
-    shows_blank = bool(set(marked[blank]) - set(marked[~blank]) - {UNLABELLED})
+    shows_blank = bool(set(marked[blank]) - set(marked[~blank]) - {UNLABELED})
     examples = []
     for (frames, timeline), own, of_frames in zip(operations, labels, features, strict=True):
         cells, usable = Cells.over(frames.times, frames.duration, settings, fps), shows_blank | ~frames.blank
-        of_cell = cells.label(np.where(usable, own, UNLABELLED))
+        of_cell = cells.label(np.where(usable, own, UNLABELED))
         usable &= own == of_cell[cells.of_frame]
         vectors, _ = cells.pool(frames.vectors.numpy(), usable)
         examples.append(Example(vectors, *cells.pool(of_frames, usable), of_cell, cells.seconds, timeline))
@@ -95,7 +95,7 @@ class TrainingSet(NamedTuple):
         """`features` holds each operation's, frame by frame."""
         phases = len(procedure.phases)
         examples, shows_blank = to_examples(operations, features, procedure.names, settings, fps)
-        means, variance = _labelled_spread(examples, phases, earlier)
+        means, variance = _labeled_spread(examples, phases, earlier)
         kept = [one for example in examples if (one := _in_distribution(example, means, variance, settings))]
         whole = _are_whole(kept, phases, settings)
         marks = np.concatenate([example.marks(phases) for example in kept])
@@ -133,10 +133,10 @@ class TrainingSet(NamedTuple):
         return (self.earlier is not None) / (1 + recordings + 0.5 * guessed)
 
 
-def _labelled_spread(examples: Sequence[Example], phases: int, earlier: Site | None) -> tuple[Floats, float]:
+def _labeled_spread(examples: Sequence[Example], phases: int, earlier: Site | None) -> tuple[Floats, float]:
     """Each phase's mean embedding, and the variance over all phases. Another site's fill what the labels lack."""
-    vectors = np.concatenate([example.vectors[example.labels != UNLABELLED] for example in examples])
-    marks = np.concatenate([example.marks(phases)[example.labels != UNLABELLED] for example in examples])
+    vectors = np.concatenate([example.vectors[example.labels != UNLABELED] for example in examples])
+    marks = np.concatenate([example.marks(phases)[example.labels != UNLABELED] for example in examples])
     means, weights = _columns(marks).T @ vectors, _columns(marks).sum(1) / marks.any(0).sum()
     # Frames have unit length, so this is the variance of single frames, however many a cell has pooled.
     variance = max(1 - float(np.square(np.average(vectors.astype(float), 0, weights)).sum()), 1e-6)
@@ -151,17 +151,17 @@ def _labelled_spread(examples: Sequence[Example], phases: int, earlier: Site | N
 
 def _in_distribution(example: Example, means: Floats, variance: float, settings: HMMSettings) -> Example | None:
     """Unlabelled time outside the body teaches nothing, nor does an unlabelled recording of something else."""
-    far, labelled = distances(example.vectors, means, variance), example.labels != UNLABELLED
+    far, labeled = distances(example.vectors, means, variance), example.labels != UNLABELED
     lenient = far[example.usable] / settings.training.lenience
-    if not labelled.any() and is_far_out(lenient, example.seconds, settings.distribution):
+    if not labeled.any() and is_far_out(lenient, example.seconds, settings.distribution):
         return None
-    return example._replace(usable=labelled | (example.usable & (far < settings.distribution.outlier)))
+    return example._replace(usable=labeled | (example.usable & (far < settings.distribution.outlier)))
 
 
 def _are_whole(examples: Sequence[Example], phases: int, settings: HMMSettings) -> Flags:
     durations = np.array([example.duration for example in examples])
-    shown = np.array([len(set(example.labels.tolist()) - {UNLABELLED}) for example in examples])
-    covered = np.array([np.mean(example.labels != UNLABELLED) for example in examples])
+    shown = np.array([len(set(example.labels.tolist()) - {UNLABELED}) for example in examples])
+    covered = np.array([np.mean(example.labels != UNLABELED) for example in examples])
     shows_most = shown > max(1, min(phases / 2, 2 if settings.step_seconds else phases))
     could_be = shows_most | (covered < 0.5)
     surely = shows_most | (could_be & (durations >= settings.training.whole_phase_seconds * phases))

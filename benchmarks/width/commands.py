@@ -7,7 +7,7 @@ from functools import partial
 
 from benchmarks.width.inputs import Inputs
 from benchmarks.width.servers import chat_endpoint
-from benchmarks.width.sizes import ARCHIVE, BRIEF, LABELLED, LONG, MANY_MARKS, MANY_PHASES, PAIR, SHORT, Size
+from benchmarks.width.sizes import ARCHIVE, BRIEF, LABELED, LONG, MANY_MARKS, MANY_PHASES, PAIR, SHORT, Size
 from benchmarks.width.table import Row, Some, Work
 
 ALF_SURG = (sys.executable, "-m", "alf_surg")
@@ -62,7 +62,7 @@ def _daily_work(inputs: Inputs) -> Iterator[Row]:
     for large in (LONG, ARCHIVE):
         yield _row("predict", predict, SHORT, large)
     yield _row("report", study, SHORT, ARCHIVE)
-    yield _row("clips", lambda size: [*study(size), "--out", inputs.out(), "--phase", "Step 1"], SHORT, LABELLED)
+    yield _row("clips", lambda size: [*study(size), "--out", inputs.out(), "--phase", "Step 1"], SHORT, LABELED)
     yield Row("`app`, until it listens", lambda size: partial(_start_app, inputs.adapter(size.phases)), SHORT)
 
 
@@ -99,7 +99,7 @@ def _research(inputs: Inputs) -> Iterator[Row]:
     def finetune(size: Size) -> Words:
         return [inputs.site(size).folder, "--size", "tiny", "--out", inputs.out()]
 
-    yield _row("evaluate --shots 1 --support-sets 1 --folds 1", evaluate, PAIR, LABELLED)
+    yield _row("evaluate --shots 1 --support-sets 1 --folds 1", evaluate, PAIR, LABELED)
     yield _row("pretrain --steps 2", pretrain, SHORT, ARCHIVE)
     yield _row("finetune classification --steps 2", finetune, PAIR, ARCHIVE)
 

@@ -17,7 +17,7 @@ from benchmarks.width.sizes import (
     ARCHIVE,
     BRIEF,
     HOUR,
-    LABELLED,
+    LABELED,
     LONG,
     MANY_MARKS,
     MANY_PHASES,
@@ -50,7 +50,7 @@ def _teaching(inputs: Inputs) -> Iterator[Row]:
     def extend(size: Size) -> Work:
         return call(alf_surg.fit, size, start_from=inputs.adapter(size.phases))
 
-    for large in (USUAL, MANY_PHASES, LABELLED):
+    for large in (USUAL, MANY_PHASES, LABELED):
         yield Row("`fit`", partial(call, alf_surg.fit), SHORT, large)
     yield Row('`fit(method="paper")`', partial(call, alf_surg.fit, method="paper"), SHORT, USUAL)
     yield Row("`fit(start_from=...)`", extend, SHORT, USUAL)
@@ -93,7 +93,7 @@ def _recognising(inputs: Inputs) -> Iterator[Row]:
     yield Row("`recognize(online=True)`", partial(recognize, online=True), SHORT, LONG)
     for large in (TWO_HOURS, LONG):
         yield Row("`Review`, with up to 20 answers", review, SHORT, large)
-    yield Row("`predict`, with every export and pictures", predict, SHORT, LABELLED)
+    yield Row("`predict`, with every export and pictures", predict, SHORT, LABELED)
     yield Row("`LiveRecognizer.step`, once for each second, cold", live, SHORT, Size(1, 20 * MINUTE, 50, 1))
     yield Row("`smooth`", smoothing, SHORT, MANY_MARKS)
 

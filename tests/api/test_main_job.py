@@ -109,8 +109,8 @@ def test_a_small_overrun_is_trimmed_and_an_unshown_phase_left_out(quick_fit, sam
     assert model.config.phases == ("Exposure", "Rinsing")
 
 
-def test_only_some_unlabelled_recordings_are_embedded(quick_fit, tmp_path, monkeypatch):
-    monkeypatch.setattr("alf_surg.api.inputs.MAX_UNLABELLED", 1)
+def test_only_some_unlabeled_recordings_are_embedded(quick_fit, tmp_path, monkeypatch):
+    monkeypatch.setattr("alf_surg.api.inputs.MAX_UNLABELED", 1)
     monkeypatch.setenv("ALF_SURG_CACHE", str(tmp_path / "cache"))
     (tmp_path / "l.csv").write_text("video,start,end,phase\noperation1,0,9,A\noperation1,30,39,B")
     tasks = set()

@@ -6,7 +6,7 @@ from alf_surg import Segment, Timeline
 from alf_surg.core.timeline import clock, runs, sample_times
 
 
-def test_gaps_and_unknown_phases_are_unlabelled_and_ends_are_excluded():
+def test_gaps_and_unknown_phases_are_unlabeled_and_ends_are_excluded():
     timeline = Timeline("op", (Segment(1, 2, "A"), Segment(2, 3, "B"), Segment(5, 6, "C")))
     assert timeline.indices_at([0, 1, 2, 3, 4, 5, 6], ["A", "B"]).tolist() == [-1, 0, 1, -1, -1, -1, -1]
     assert Timeline("op", ()).indices_at([0], ["A"]).tolist() == [-1]

@@ -35,18 +35,18 @@ def write_corpus(name, root, *, train=2, validation=0, test=1, seconds=8, media=
 
 
 def _picture(hue, chance):
-    colour = 255 * np.array(colorsys.hsv_to_rgb(hue, 0.6, 0.8))
+    color = 255 * np.array(colorsys.hsv_to_rgb(hue, 0.6, 0.8))
     grain = chance.normal(0, 12, (6, 8, 3)).repeat(8, axis=0).repeat(8, axis=1)
-    return (colour + grain).clip(0, 255).astype(np.uint8)
+    return (color + grain).clip(0, 255).astype(np.uint8)
 
 
 def _write_media(root, layout, operation, pictures, media):
-    home = root / "datasets/MultiBypass140" / layout.title if layout.centre else root
+    home = root / "datasets/MultiBypass140" / layout.title if layout.center else root
     if media == "videos":
         write_video(home / "videos" / f"{operation}.mp4", pictures, 1, REPEATABLE)
         return
     (folder := home / "frames" / operation).mkdir(parents=True)
-    pattern = "{}_{:08}.jpg" if layout.centre else "{}_{:06}.png"
+    pattern = "{}_{:08}.jpg" if layout.center else "{}_{:06}.png"
     for number, picture in enumerate(pictures, start=1):
         Image.fromarray(picture).save(folder / pattern.format(operation, number))
 
@@ -68,7 +68,7 @@ def _multibypass140(root, layout, timeline, phases):
 
     items = [item(each.start, each.end, each.phase, number) for number, each in enumerate(timeline)]
     items.insert(1, item(1, 3, "out_of_body", 12))
-    path = root / "labels" / layout.centre / "labels_by70" / f"{timeline.video}.mp4.json"
+    path = root / "labels" / layout.center / "labels_by70" / f"{timeline.video}.mp4.json"
     _save(path, json.dumps({"phases": items, "steps": []}))
 
 

@@ -166,7 +166,7 @@ def test_a_pickle_that_names_code_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "count"), [("bernbypass70", 8), ("strasbypass70", 10)])
-def test_the_papers_phases_leave_the_rest_unlabelled(tmp_path, name, count):
+def test_the_papers_phases_leave_the_rest_unlabeled(tmp_path, name, count):
     operation, truth = write_corpus(name, tmp_path, train=1, test=0, seconds=4).popitem()
     corpus = load_corpus(name, tmp_path, phases="paper")
     assert len(corpus.procedure.names) == count

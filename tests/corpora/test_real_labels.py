@@ -30,11 +30,11 @@ def test_cholec80_totals_and_boundaries(real_data):
     assert [row for row in found if row[0] != "video61"] == [row for row in truth if row[0] != "video61"]
 
 
-@pytest.mark.parametrize("centre", CENTRES)
-def test_the_official_validation_pickle_row_for_row(real_data, centre):
+@pytest.mark.parametrize("center", CENTRES)
+def test_the_official_validation_pickle_row_for_row(real_data, center):
     root = real_data / "labels/multibypass140"
     official = pickle.loads((root / f"labels/{centre}/labels_by70_splits/labels/val/1fps_0.pickle").read_bytes())
-    found = CENTRES[centre][1](root, media="none")["validation"].to_pandas().groupby("video")
+    found = CENTRES[center][1](root, media="none")["validation"].to_pandas().groupby("video")
     assert set(found.groups) == set(official)
     for video, own in found:
         rows = list(zip(own["second"], own["phase"], strict=True))
@@ -43,11 +43,11 @@ def test_the_official_validation_pickle_row_for_row(real_data, centre):
 
 
 @pytest.mark.parametrize("fold", range(5))
-@pytest.mark.parametrize("centre", CENTRES)
-def test_the_official_folds(real_data, centre, fold):
+@pytest.mark.parametrize("center", CENTRES)
+def test_the_official_folds(real_data, center, fold):
     root = real_data / "labels/multibypass140"
-    official = json.loads((root / "official_splits.json").read_text())[centre][f"fold{fold}"]
-    corpus = load_corpus(CENTRES[centre][0], root, split=f"fold{fold}", media="none")
+    official = json.loads((root / "official_splits.json").read_text())[center][f"fold{fold}"]
+    corpus = load_corpus(CENTRES[center][0], root, split=f"fold{fold}", media="none")
     for ours, theirs in (("train", "train"), ("validation", "val"), ("test", "test")):
         assert list(corpus.splits[ours]) == official[theirs]
         seconds = (sum(own.durations().values()) - TAILS.get(name, 0) for name, own in corpus.labels_of(ours).items())

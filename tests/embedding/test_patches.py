@@ -70,7 +70,7 @@ def test_one_odd_patch_survives_merging(seed, place):
     assert cosine_similarity(as_bytes(merge_tokens(tokens, 4))[0].float(), instrument[None]).max() > 0.999
 
 
-def test_a_frame_of_one_colour_merges_into_itself():
+def test_a_frame_of_one_color_merges_into_itself():
     assert torch.allclose(merge_tokens(torch.ones(1, 9, 4), 16), torch.full((1, 16, 4), 0.5))
 
 

@@ -72,7 +72,7 @@ def test_the_scorer_learns_to_show_what_is_hard_to_reconstruct():
     assert attempt()[2] > 0.95
 
 
-def test_pixel_targets_are_standardised_by_patch_and_colour():
+def test_pixel_targets_are_standardised_by_patch_and_color():
     pictures = torch.rand(3, 8, 8)
     patches = to_patches(pictures, 4)
     corner = pictures[:, :4, 4:].permute(1, 2, 0).flatten(0, 1)

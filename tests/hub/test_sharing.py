@@ -103,7 +103,7 @@ def test_adapters_are_ranked_on_the_users_labels(hub, cli, adapter, sample, tiny
     assert (lacking.note, lacking.f1 < float(right[1]) - 15) == ("Lacks Suturing.", True)
 
 
-def test_ranking_says_when_an_adapter_takes_two_labelled_phases_for_one(adapter, sample, tmp_path):
+def test_ranking_says_when_an_adapter_takes_two_labeled_phases_for_one(adapter, sample, tmp_path):
     model = AlfSurgForPhaseRecognition.from_pretrained(adapter)
     model.config.procedure["phases"][0]["aliases"] = ["Entry"]
     model.save_pretrained(tmp_path / "site")

@@ -45,7 +45,7 @@ def test_an_overlap_between_files_names_both(save, tmp_path):
         read_labels(tmp_path)
 
 
-def test_each_clip_is_labelled_whole_by_its_folder(tmp_path):
+def test_each_clip_is_labeled_whole_by_its_folder(tmp_path):
     for name, seconds in (("Prep/1.mp4", 2), ("Calot/1.mp4", 3), ("Calot/june/long.mp4", 4)):
         write_video(tmp_path / name, np.full((seconds, 32, 32, 3), 99, np.uint8), 1)
     truth = [("Calot/1", 0, 3, "Calot"), ("Prep/1", 0, 2, "Prep"), ("long", 0, 4, "Calot")]

@@ -143,7 +143,7 @@ def test_starts_out_of_order_are_pointed_out(read):
     assert found == [("op", 5, 20, "A"), ("op", 20, 60, "B")]
 
 
-def test_a_row_with_no_phase_stays_unlabelled(read):
+def test_a_row_with_no_phase_stays_unlabeled(read):
     with pytest.warns(AlfSurgWarning, match="no phase in row 2"):
         assert read(HEAD + "op,0,10,\nop,10,20,B\n") == [("op", 10, 20, "B")]
 
@@ -215,7 +215,7 @@ def test_a_row_a_second_is_not_counted_at_the_videos_rate(read):
     assert read(content, [recording("01", 6)], name="label_01.txt", rate=1) == [("01", 0, 3, "A"), ("01", 3, 6, "B")]
 
 
-def test_a_missing_frame_stays_unlabelled_in_a_file_with_no_header(read):
+def test_a_missing_frame_stays_unlabeled_in_a_file_with_no_header(read):
     found = read(frames("000 0111", step=25), name="video41-phase.txt", rate=25)
     assert found == [("video41", 0, 3, "0"), ("video41", 4, 5, "0"), ("video41", 5, 8, "1")]
 

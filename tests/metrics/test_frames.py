@@ -31,6 +31,6 @@ def test_the_three_rules_for_absent_phases(rule, expected):
     assert macro_f1([0, 0, 1, 1], [0, 0, 1, 2], 7, rule) == pytest.approx(expected, abs=0.01)
 
 
-def test_unlabelled_frames_are_not_scored_and_unpredicted_ones_are_wrong():
+def test_unlabeled_frames_are_not_scored_and_unpredicted_ones_are_wrong():
     assert accuracy([-1, 0, 0, 1], [2, 0, -1, 1]) == pytest.approx(200 / 3)
     np.testing.assert_allclose(phase_f1([-1, 0, 0, 1], [2, 0, -1, 1], 3), [200 / 3, 100, np.nan])

@@ -39,7 +39,7 @@ def test_videos_count_alike_whatever_their_length(run):
     assert (list(scores["videos"]), scores["relaxed"], done.err) == (["a", "b"], None, "")
 
 
-def test_unlabelled_time_is_skipped_and_unpredicted_time_is_wrong(run):
+def test_unlabeled_time_is_skipped_and_unpredicted_time_is_wrong(run):
     done = run("a,0,10,z a,10,25,x", "a,10,30,x", "--json")
     assert json.loads(done.out)["accuracy"] == 75
     assert json.loads(done.out)["f1"] == pytest.approx(600 / 7)

@@ -75,7 +75,7 @@ def test_a_fit_on_a_study_is_a_fit_on_what_people_said(adapter, sample, tiny_bac
     assert all((weights == plain.state_dict()[name]).all() for name, weights in ours.state_dict().items())
 
 
-def test_guesses_teach_only_phases_that_nobody_labelled(study, tmp_path):
+def test_guesses_teach_only_phases_that_nobody_labeled(study, tmp_path):
     study.mark("a", 0, 10, "Open")
     study.mark("b", 450, 460, "Close")
     study.rename_phase("Close", "Finish")

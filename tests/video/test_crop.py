@@ -56,9 +56,9 @@ def test_a_dark_picture_stays_whole(picture):
     assert crop_margins(picture).shape == picture.shape
 
 
-@pytest.mark.parametrize("colour", [(0, 0, 0), (14, 16, 15), (255, 255, 255), (0, 0, 255), (8, 8, 180)])
-def test_black_white_and_no_signal_are_blank(colour):
-    picture = np.full((240, 320, 3), colour, np.uint8)
+@pytest.mark.parametrize("color", [(0, 0, 0), (14, 16, 15), (255, 255, 255), (0, 0, 255), (8, 8, 180)])
+def test_black_white_and_no_signal_are_blank(color):
+    picture = np.full((240, 320, 3), color, np.uint8)
     assert is_blank(picture)
     assert is_blank(masked(picture, 110))
     assert is_blank(captioned(picture, (130, 110), "NO SIGNAL"))

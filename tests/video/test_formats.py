@@ -159,15 +159,15 @@ def test_interlaced_video_shows_no_combs(tmp_path):
 
 
 @pytest.mark.parametrize(("matrix", "levels"), [("ITU709", "MPEG"), ("ITU601", "JPEG")])
-def test_colours_follow_the_files_matrix_and_range(tmp_path, matrix, levels):
-    colour = np.full((64, 96, 3), (200, 60, 40), np.uint8)
-    frame = av.VideoFrame.from_ndarray(colour).reformat(format="yuv420p", dst_colorspace=matrix, dst_color_range=levels)
+def test_colors_follow_the_files_matrix_and_range(tmp_path, matrix, levels):
+    color = np.full((64, 96, 3), (200, 60, 40), np.uint8)
+    frame = av.VideoFrame.from_ndarray(color).reformat(format="yuv420p", dst_colorspace=matrix, dst_color_range=levels)
     with av.open(tmp_path / "op.mp4", "w") as file:
         stream = file.add_stream("libx264", 25, width=96, height=64)
         stream.codec_context.colorspace, stream.codec_context.color_range = frame.colorspace, frame.color_range
         file.mux(stream.encode(frame) + stream.encode())
     ((_, picture),) = read_frames(tmp_path / "op.mp4")
-    assert np.abs(picture.astype(int) - colour).max() <= 4
+    assert np.abs(picture.astype(int) - color).max() <= 4
 
 
 @pytest.mark.parametrize(("size", "matrix"), [((720, 1280), "ITU709"), ((576, 720), "ITU601")])

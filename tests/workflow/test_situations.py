@@ -41,7 +41,7 @@ def frames_of(vectors, fps=0.25):
     return Embeddings(times, torch.as_tensor(vectors).float(), np.zeros(len(times), bool), len(times) / fps)
 
 
-def labelled(seed, phases=range(7), noise=1.0):
+def labeled(seed, phases=range(7), noise=1.0):
     frames, truth = operation(seed=seed, noise=noise)
     middles = [(2.0 * (first + past) // 4 * 4, truth[first]) for first, past in runs(truth) if truth[first] in phases]
     rows = tuple(Segment(middle - 16, middle + 16, PROCEDURE.names[phase]) for middle, phase in middles)
@@ -65,11 +65,11 @@ def decide(model, frames, **options):
 
 @pytest.fixture(scope="module")
 def model():
-    return fitted([labelled(seed) for seed in (1, 2, 3)])
+    return fitted([labeled(seed) for seed in (1, 2, 3)])
 
 
 def test_one_shot_beats_the_chunks_alone():
-    operations = [labelled(seed, range(seed, 7, 3)) for seed in range(3)]
+    operations = [labeled(seed, range(seed, 7, 3)) for seed in range(3)]
     frames, truth = operation()
     whole, chunks = (
         macro_f1(truth, decide(fitted(operations, method), frames).choice) for method in ("workflow", "paper")
@@ -100,18 +100,18 @@ def test_the_phases_that_happened_are_found_and_no_others(model, route):
 
 
 @pytest.mark.parametrize("extra", [0, 2])
-def test_separate_clips_teach_with_or_without_unlabelled_recordings(extra):
+def test_separate_clips_teach_with_or_without_unlabeled_recordings(extra):
     clips = [
         Operation(operation([(phase, 32)], seed=20 + index)[0], Timeline(f"clip{index}", (Segment(0, 32, name),)))
         for index, (phase, name) in enumerate([*enumerate(PROCEDURE.names)] * 3)
     ]
     frames, truth = operation()
-    model = fitted(clips + [labelled(seed, phases=()) for seed in range(extra)])
+    model = fitted(clips + [labeled(seed, phases=()) for seed in range(extra)])
     assert macro_f1(truth, decide(model, frames).choice) > 85
 
 
 def test_blank_stretches_and_other_recordings_do_not_spoil_fitting():
-    operations = [labelled(seed) for seed in (1, 2, 3)]
+    operations = [labeled(seed) for seed in (1, 2, 3)]
     for one in operations:
         one.embeddings.vectors[50:100], one.embeddings.blank[50:75] = torch.eye(DIM)[0], True
     other = Operation(frames_of(np.tile(np.eye(DIM)[1], (500, 1))), Timeline("other", ()))
@@ -139,7 +139,7 @@ def test_a_feed_of_something_else_is_flagged(model, blank):
 
 @pytest.mark.parametrize("method", ["workflow", "paper"])
 def test_online_the_future_changes_nothing(method):
-    model, (frames, truth) = fitted([labelled(seed) for seed in (1, 2, 3)], method), operation()
+    model, (frames, truth) = fitted([labeled(seed) for seed in (1, 2, 3)], method), operation()
     other = frames_of(torch.cat([frames.vectors[:200], operation(USUAL[::-1], seed=5)[0].vectors]))
     first, second = decide(model, frames, online=True), decide(model, other, online=True)
     assert (first.choice[:200] == second.choice[:200]).all()
@@ -153,7 +153,7 @@ def test_online_the_future_changes_nothing(method):
 
 
 def test_errors_lie_where_confidence_is_low():
-    model = fitted([labelled(seed, noise=2.5) for seed in (1, 2, 3)])
+    model = fitted([labeled(seed, noise=2.5) for seed in (1, 2, 3)])
     cases = [operation(seed=seed, noise=2.5) for seed in range(10, 16)]
     decisions = [decide(model, frames) for frames, _ in cases]
     confidence = np.concatenate([decision.confidence for decision in decisions])
@@ -173,7 +173,7 @@ def test_refining_finds_the_dense_boundaries_from_a_third_of_the_frames(model):
 
 
 def test_shots_at_a_finer_rate_do_not_make_single_frames_look_strange():
-    operations = [Operation(operation(seed=seed, fps=2, noise=3)[0], labelled(seed).labels) for seed in (1, 2, 3)]
+    operations = [Operation(operation(seed=seed, fps=2, noise=3)[0], labeled(seed).labels) for seed in (1, 2, 3)]
     assert not decide(fitted(operations), operation(noise=3)[0]).unfamiliar
 
 
@@ -189,7 +189,7 @@ def test_memory_grows_in_step_with_length(model):
 
 
 def test_another_sites_adapter_supplies_the_phases_that_have_no_label(model):
-    extended, (frames, truth) = fit_model(model, [labelled(7, phases=[1])]), operation()
+    extended, (frames, truth) = fit_model(model, [labeled(7, phases=[1])]), operation()
     assert extended.config.operations == [3, 4, 3, 3, 3, 3, 3] and model.config.operations == [3] * 7
     assert macro_f1(truth, decide(extended, frames).choice) > 90
 
@@ -203,15 +203,15 @@ def test_the_estimate_needs_phases_in_two_recordings_and_never_trusts_a_guess():
             one.embeddings, Timeline(one.labels.video, tuple(replace(r, confidence=1) for r in one.labels))
         )
 
-    operations = [labelled(seed) for seed in (1, 2, 3)]
+    operations = [labeled(seed) for seed in (1, 2, 3)]
     assert estimate(operations)["f1"][0] > 80
-    assert estimate([labelled(seed, range(seed, 7, 3)) for seed in range(3)]) is None
+    assert estimate([labeled(seed, range(seed, 7, 3)) for seed in range(3)]) is None
     assert estimate([*map(guessed, operations)]) is None
     assert estimate([operations[0], *map(guessed, operations[1:])])["recordings"] == 1
 
 
 def test_the_estimate_names_a_phase_whose_labels_are_wrong():
-    operations = [labelled(seed, phases=(0, 1, 3, 4, 5, 6)) for seed in (1, 2, 3)]
+    operations = [labeled(seed, phases=(0, 1, 3, 4, 5, 6)) for seed in (1, 2, 3)]
     for index, start in enumerate((160, 1400, 760)):
         rows = sorted([*operations[index].labels, Segment(start, start + 32, "ClippingCutting")], key=lambda r: r.start)
         operations[index] = Operation(operations[index].embeddings, Timeline(f"op{index}", tuple(rows)))
@@ -221,7 +221,7 @@ def test_the_estimate_names_a_phase_whose_labels_are_wrong():
 
 
 def test_a_row_that_the_others_contradict_is_named_on_its_own_clock_and_teaches_nothing():
-    operations, named = [labelled(seed) for seed in (1, 2, 3)], []
+    operations, named = [labeled(seed) for seed in (1, 2, 3)], []
     options = FitOptions(contradicted=lambda *finding: named.append(finding))
     fit_model(new_model(config()), operations, options)
     assert not named
