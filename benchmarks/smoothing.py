@@ -44,7 +44,7 @@ def sources() -> Iterator[tuple[str, Procedure, Cases]]:
     bypass = Procedure.load("gastric-bypass")
     for center in ("bern", "strasbourg"):
         for name, noise in NOISES.items():
-            yield f"{centre}, {name}", bypass, simulated(center, bypass, *noise)
+            yield f"{center}, {name}", bypass, simulated(center, bypass, *noise)
 
 
 def scores(cases: Cases, predictions: list[np.ndarray]) -> np.ndarray:

@@ -117,12 +117,12 @@ def _pair(predicted: Mapping[str, Timeline], true: Mapping[str, Timeline], resul
     if not truths:
         raise AlfSurgError(
             f"{results}: no video in common with {labels}. "
-            f"The results name {listed(map(repr, predicted))}; the labels name {listed(map(repr, labelled))}."
+            f"The results name {listed(map(repr, predicted))}; the labels name {listed(map(repr, labeled))}."
         )
     if len(truths) < len(matched):
         raise AlfSurgError(f"{labels}: names one video in two ways, among {listed(map(repr, matched))}. Keep to one.")
     if unlabeled := [name for name in predicted if name not in truths]:
-        warn(f"{labels}: no labels for {listed(unlabelled)}, so not scored.")
+        warn(f"{labels}: no labels for {listed(unlabeled)}, so not scored.")
     if guessed := [name for name, truth in truths.items() if any(row.confidence is not None for row in truth)]:
         warn(f"{labels}: rows of {listed(guessed)} have a confidence, so they may be a model's guesses and not truth.")
     return {name: (truths[name], result) for name, result in predicted.items() if name in truths}

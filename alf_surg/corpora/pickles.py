@@ -36,5 +36,5 @@ def pickled_splits(files: Iterable[Path], center: str, fold: str) -> dict[str, t
         split: tuple(sorted(read_pickle(path)))
         for path in files
         for split, pattern in patterns.items()
-        if path.match(f"{centre}/labels_by70_splits/labels/{pattern}")
+        if path.match(f"{center}/labels_by70_splits/labels/{pattern}")
     }

@@ -33,7 +33,7 @@ def test_cholec80_totals_and_boundaries(real_data):
 @pytest.mark.parametrize("center", CENTRES)
 def test_the_official_validation_pickle_row_for_row(real_data, center):
     root = real_data / "labels/multibypass140"
-    official = pickle.loads((root / f"labels/{centre}/labels_by70_splits/labels/val/1fps_0.pickle").read_bytes())
+    official = pickle.loads((root / f"labels/{center}/labels_by70_splits/labels/val/1fps_0.pickle").read_bytes())
     found = CENTRES[center][1](root, media="none")["validation"].to_pandas().groupby("video")
     assert set(found.groups) == set(official)
     for video, own in found:
