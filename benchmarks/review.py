@@ -1,6 +1,6 @@
 """Review by questions with a simulated person, beside random moments and bisection without a model.
 
-    ALF_SURG_DATA=... python benchmarks/review.py [--sets 10] [--plot docs/images/review.png]
+    ALF_SURG_DATA=... python benchmarks/review.py [--sets 8] [--plot docs/images/review.png]
 
 Adapters are fitted on one shot a phase. It also measures how often the 90% intervals hold the true durations.
 """
@@ -78,7 +78,7 @@ def draw(curves: dict[tuple[str, str], np.ndarray], path: Path) -> None:
     figure.savefig(path, dpi=90)
 
 
-def main(sets: int = 10, first_seed: int = 100, plot: Path | None = None) -> None:
+def main(sets: int = 8, first_seed: int = 120, plot: Path | None = None) -> None:
     embedder, generator, rows, waits = Embedder(), np.random.default_rng(0), defaultdict(list), defaultdict(list)
     for run in (run for run in fresh_runs(1, range(first_seed, first_seed + sets)) if run.folder != "condensed"):
         model = fitted(run, embedder)
@@ -103,7 +103,7 @@ def main(sets: int = 10, first_seed: int = 100, plot: Path | None = None) -> Non
             ("F1", "duration error, s", "% in interval", "interval, s")[: 4 if way == "Review" else 2]
         ):
             print(f"{folder:11}{way:32}{name:18}", *(f"{value:6.1f}" for value in curve[SHOWN, index]))
-    print("Seconds to the next question:", {folder: round(np.median(own), 3) for folder, own in waits.items()})
+    print("Seconds to the next question:", {folder: round(float(np.median(own)), 3) for folder, own in waits.items()})
     if plot:
         draw(curves, plot)
 

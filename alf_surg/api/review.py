@@ -21,7 +21,8 @@ class _State(NamedTuple):
     unclear: tuple[float, ...] = ()
     """Moments at which the person could not tell."""
     confirmed: tuple[float, ...] = ()
-    """Moments that were answered twice."""
+    """Moments that were answered alike twice, or three times in any way."""
+    changed: tuple[float, ...] = ()
 
 
 class Review:
@@ -70,9 +71,11 @@ class Review:
         state, duration = self._states[-1], self._recording.duration
         if not (math.isfinite(moment) and 0 <= moment < duration):
             raise AlfSurgError(f"{moment} s is not a moment of this recording, which ends at {clock(duration)}.")
-        again = (moment,) * bool(under(state.labels, moment, moment + 1e-3))
-        state = state._replace(confirmed=state.confirmed + again)
-        if (meant := self._meaning(phase)) is None:
+        meant = self._meaning(phase)
+        if earlier := under(state.labels, moment, moment + 1e-3):
+            settled = meant in (None, earlier[0].phase) or moment in state.changed
+            state = state._replace(confirmed=state.confirmed + (moment,) * settled, changed=(*state.changed, moment))
+        if meant is None:
             state = state._replace(unclear=(*state.unclear, moment))
         else:
             end = min(moment + MOMENT_SECONDS, duration, *(row.start for row in state.labels if row.start > moment))
@@ -94,7 +97,7 @@ class Review:
         self._update()
 
     def _update(self) -> None:
-        self._now = self._reviewer.assess(self.labels, *self._states[-1][1:])
+        self._now = self._reviewer.assess(self.labels, self._states[-1].unclear, self._states[-1].confirmed)
 
     def _meaning(self, answer: str | None) -> str | None:
         if answer is None or (phase := self._procedure.find(answer)):

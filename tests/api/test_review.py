@@ -76,3 +76,13 @@ def test_answers_are_labels_for_predicting_and_fitting(review, adapter, sample, 
     )
     model = fit(sample.unseen, file, procedure=sample.procedure, backbone=tiny_backbone)
     assert score(recognize(model, sample.unseen), sample.truth).f1 > 90
+
+
+def test_two_answers_that_differ_and_both_contradict_get_a_third_question(review, truth):
+    for moment in (5, 40, 50, 100, 130):
+        review.answer(moment, phase_at(truth, moment))
+    asked_again = []
+    for phase in ("Rinsing", "Bagging", "Rinsing"):
+        review.answer(45, phase)
+        asked_again.append(review.next() == 45)
+    assert asked_again == [True, True, False]
