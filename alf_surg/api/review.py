@@ -22,7 +22,8 @@ class _State(NamedTuple):
     """Moments at which the person could not tell."""
     confirmed: tuple[float, ...] = ()
     """Moments that were answered alike twice, or three times in any way."""
-    changed: tuple[float, ...] = ()
+    repeated: tuple[float, ...] = ()
+    """Moments that were answered more than once."""
 
 
 class Review:
@@ -73,8 +74,8 @@ class Review:
             raise AlfSurgError(f"{moment} s is not a moment of this recording, which ends at {clock(duration)}.")
         meant = self._meaning(phase)
         if earlier := under(state.labels, moment, moment + 1e-3):
-            settled = meant in (None, earlier[0].phase) or moment in state.changed
-            state = state._replace(confirmed=state.confirmed + (moment,) * settled, changed=(*state.changed, moment))
+            settled = meant in (None, earlier[0].phase) or moment in state.repeated
+            state = state._replace(confirmed=state.confirmed + (moment,) * settled, repeated=(*state.repeated, moment))
         if meant is None:
             state = state._replace(unclear=(*state.unclear, moment))
         else:

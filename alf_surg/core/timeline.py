@@ -154,6 +154,11 @@ def sample_times(duration: float, fps: float) -> NDArray[np.float64]:
     return np.round(np.arange(max(1, int(np.ceil(duration * fps - 1e-6)))) / fps, 6)
 
 
+def is_moment(label: Segment | Exclusion) -> bool:
+    """Whether a label is of a single moment, and not of a stretch."""
+    return label.duration <= MOMENT_SECONDS + 1e-6
+
+
 def bounds(stretches: Iterable[Segment | Exclusion]) -> NDArray[np.float64]:
     """Each stretch's start and end, one after another."""
     return np.ravel([(stretch.start, stretch.end) for stretch in stretches])

@@ -9,13 +9,13 @@ import torch
 
 from alf_surg.core.arrays import Flags, Floats, Indices
 from alf_surg.core.timeline import (
-    MOMENT_SECONDS,
     NOT_SURGERY,
     UNLABELED,
     Exclusion,
     Segment,
     Timeline,
     bounds,
+    is_moment,
     on_screen,
     runs,
 )
@@ -76,7 +76,7 @@ def decode(
     longest = min(config.interruption_seconds, float(np.diff(edges) @ kept) / 10)
     choice[_in_no_phase(choice, edges, excluded, longest)] = UNLABELED
 
-    personal = Timeline("", tuple(row for row in labels if row.duration > MOMENT_SECONDS + 1e-6))
+    personal = Timeline("", tuple(row for row in labels if not is_moment(row)))
     is_personal = personal.indices_at(times, phases) != UNLABELED
     doubted = np.where(confidence < config.doubtful_below, choice, UNLABELED)
     sampled = (choice != UNLABELED) & np.append(True, np.diff(rows) > 0)

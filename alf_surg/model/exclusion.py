@@ -7,7 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alf_surg.core.arrays import Flags, Floats
-from alf_surg.core.timeline import MOMENT_SECONDS, NOT_SURGERY, UNLABELED, Exclusion, Timeline, bounds, on_screen
+from alf_surg.core.timeline import (
+    NOT_SURGERY,
+    UNLABELED,
+    Exclusion,
+    Timeline,
+    bounds,
+    is_moment,
+    on_screen,
+)
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.stages import Operation
 from alf_surg.video.exclusions import PICTURE_REASONS, overlaid
@@ -20,7 +28,7 @@ def excluded_time(frames: Embeddings, labels: Timeline, ignored: Iterable[str]) 
     """What the recording shows and a person says is not surgery, but for what a person says is."""
     found = [stretch for stretch in frames.excluded if stretch.reason not in ignored]
     said = [stretch for stretch in labels.excluded if stretch.reason == NOT_SURGERY]
-    alike = [_around(moment, frames, labels) for moment in said if moment.duration <= MOMENT_SECONDS + 1e-6]
+    alike = [_around(moment, frames, labels) for moment in said if is_moment(moment)]
     return overlaid([*alike, *found, *(Exclusion(row.start, row.end, "") for row in labels), *said])
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from alf_surg.core.arrays import Flags, Floats, Indices
 from alf_surg.core.procedure import Procedure
-from alf_surg.core.timeline import MOMENT_SECONDS, Timeline, on_screen
+from alf_surg.core.timeline import Timeline, is_moment, on_screen
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.embedding.threads import on_one_core
 from alf_surg.model.decoding import decode
@@ -59,7 +59,7 @@ class Reviewer:
         """The gain of asking each again. One that contradicts the others comes before all else."""
         starts = np.array([row.start for row in labels])
         answered = labels.indices_at(starts, timeline.phases)
-        unsure = ~np.isin(starts, confirmed) & [row.duration <= MOMENT_SECONDS + 1e-6 for row in labels]
+        unsure = ~np.isin(starts, confirmed) & list(map(is_moment, labels))
         unaided = self._unaided
         known = unaided.probabilities if len(unaided.times) else np.zeros((1, len(timeline.phases)))
         expected = known[on_screen(unaided.times, starts), answered]
