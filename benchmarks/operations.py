@@ -151,10 +151,9 @@ def measure(run: Run, model: Model, frames: Embeddings, truth: Timeline) -> Iter
     lengths = truth.durations()
     held = [low <= lengths.get(phase, 0) <= high for phase, (low, high) in found.intervals().items()]
     yield f"{run.folder}: % of durations in their interval", [100 * np.mean(held)]
-    if run.folder == "operations":
-        live = replace(model.decode(frames, online=True), video=truth.video)
-        yield "online: accuracy, F1", [(result := score(live, truth)).accuracy, result.f1]
-        yield "online: segments, % of operations with over 9", [len(live.segments), 100 * (len(live.segments) > 9)]
+    live = replace(model.decode(frames, online=True), video=truth.video)
+    yield f"{run.folder}, online: accuracy, F1", [(result := score(live, truth)).accuracy, result.f1]
+    yield f"{run.folder}, online: segments, % with over 9", [len(live.segments), 100 * (len(live.segments) > 9)]
 
 
 def report(measured: Iterable[tuple[int, str, list[float]]]) -> None:

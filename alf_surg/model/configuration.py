@@ -14,7 +14,7 @@ from alf_surg.model.migration import migrate_config
 from alf_surg.paper.scorer import GATES
 from alf_surg.stages import Method
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 LIMITS = {"fps": 1000, "chunk_frames": 256, "dim": 8192, "refinements": 16}
 WEAK_F1 = 50
 _FITTED = ("shots", "operations", "estimate", "ignored_exclusions", "weights_sha256")

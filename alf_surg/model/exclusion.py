@@ -63,13 +63,13 @@ def surgery_alone(operation: Operation, ignored: Iterable[str]) -> Operation:
 
 
 def taught_reasons(operations: Sequence[Operation], phases: Sequence[str]) -> set[str]:
-    """The kinds of picture that most of some phase's labels show, so that they mean something at this site."""
+    """The kinds of picture that nearly all of some phase's labels show, so that they mean something at this site."""
     labels = np.concatenate([operation.frame_labels(phases) for operation in operations])
 
     def is_taught(reason: str) -> bool:
         stretches = ((frames.times, [e for e in frames.excluded if e.reason == reason]) for frames, _ in operations)
         shown = np.concatenate([is_excluded(*pair) for pair in stretches])
-        return any(shown[labels == phase].mean() > 0.5 for phase in set(labels.tolist()) - {UNLABELED})
+        return any(shown[labels == phase].mean() > 0.9 for phase in set(labels.tolist()) - {UNLABELED})
 
     return set(filter(is_taught, PICTURE_REASONS))
 

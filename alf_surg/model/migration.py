@@ -1,5 +1,6 @@
 """Adapters of earlier formats, brought to the current one."""
 
+import copy
 from typing import Any
 
 import torch
@@ -15,7 +16,10 @@ _HMM_1 = {
     **{"full_share": 0.9, "length_weight": 4, "fit_seconds": 300, "ensemble": 16, "score_error": 0.28},
     **{"ensemble_temper": 0.7, "out_of_place": 0.2, "stages": 2, "elasticity": 1, "many_cells": 3600},
     **{"surely_whole": 1000, "present_share": 1, "unsupported": 0, "drift": {"share": 0}},
-    "online": {"late_start": 0.05, "shrinkage": 0.5, "gain": 2, "score_error": 0.28, "brevity": 0, "return_seconds": 0},
+    "online": {
+        **{"late_start": 0.05, "shrinkage": 0.5, "gain": 2, "score_error": 0.28, "brevity": 0, "return_seconds": 0},
+        **{"paces": [0.25, 1, 4], "stages": 2},
+    },
     "distribution": {
         **{"outlier": 6, "recording": 1.45, "glimpse": 2, "glimpse_seconds": 300, "stalled": 0.02},
         **{"memory_seconds": 300, "stream_share": 0.75},
@@ -41,8 +45,27 @@ _RIDGE_1 = {
 
 
 def migrate_config(stored: dict[str, Any]) -> dict[str, Any]:
-    if stored.get("format_version") != 1:
-        return stored
+    config = _config_2(stored) if stored.get("format_version") == 1 else stored
+    return _config_3(config) if config.get("format_version") == 2 else config
+
+
+def migrate_weights(stored: dict[str, Tensor], config: Any, version: int) -> dict[str, Tensor]:
+    """`config` learns what only the tensors tell."""
+    weights = _weights_2(stored, config) if version == 1 else stored
+    if version < 3 and (moves := weights.get("decoder.statistics.moves")) is not None:
+        weights["decoder.statistics.confusion"] = torch.zeros_like(moves)
+    return weights
+
+
+def _config_3(stored: dict[str, Any]) -> dict[str, Any]:
+    """Until then, no errors drifted online."""
+    config = copy.deepcopy(stored) | {"format_version": 3}
+    if online := config.get("modules", {}).get("decoder", {}).get("settings", {}).get("online"):
+        online["drift"] = {"share": 0}
+    return config
+
+
+def _config_2(stored: dict[str, Any]) -> dict[str, Any]:
     config = {key: value for key, value in stored.items() if not key.startswith("backbone_")}
     return config | {
         "format_version": 2,
@@ -59,8 +82,7 @@ def migrate_config(stored: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def migrate_weights(stored: dict[str, Tensor], config: Any) -> dict[str, Tensor]:
-    """Format 1's tensors under today's names. `config` learns what only they tell."""
+def _weights_2(stored: dict[str, Tensor], config: Any) -> dict[str, Tensor]:
     site = {name.removeprefix("workflow."): tensor for name, tensor in stored.items() if name.startswith("workflow.")}
     alf_surg = {name: tensor for name, tensor in stored.items() if not name.startswith("workflow.")}
     # What had no part in a timeline is kept, and nothing reads it: a loss's scale, or beside a ridge all of ALF-Surg.

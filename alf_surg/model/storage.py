@@ -94,7 +94,7 @@ class AlfSurgPreTrainedModel(PreTrainedModel):
         try:
             config = options.pop("config", None) or AlfSurgConfig.from_dict(stored)
             weights = _read_weights(folder, weight_files(stored, name))
-            weights = migrate_weights(weights, config) if version == 1 else weights
+            weights = migrate_weights(weights, config, version)
             return load_strictly(super().from_pretrained, None, config=config, state_dict=weights, **options)
         except UnknownModuleError as error:
             raise AlfSurgError(f"{name}: {error}") from None

@@ -1,19 +1,53 @@
 """A reading in which the scores' errors drift, so that an hour of faint bias proves little and a clear change much.
 
-Each score's error is flicker, plus what lasts as long as a view, plus what lasts as long as a scene. Every state of
-the HMM carries a Kalman estimate of the last two, and states that merge average theirs: an interacting multiple
+Each score's error is flicker, plus what lasts as long as a view, plus what lasts as long as a scene. Every phase
+carries a Kalman estimate of the last two, and takes in those of the phases that lead into it: an interacting multiple
 model filter.
 """
 
 import numpy as np
-from scipy import linalg
 
 from alf_surg.core.arrays import Floats
 from alf_surg.workflow.emission import Observed
 from alf_surg.workflow.hmm import HMM, TINY, Trellis
 from alf_surg.workflow.scorer import moments, ridge
-from alf_surg.workflow.settings import DriftSettings, RidgeSettings
+from alf_surg.workflow.settings import ErrorSettings, RidgeSettings
 from alf_surg.workflow.site import Site
+
+SETTLED = 100
+"""After so many equal steps, a Kalman filter's gain no longer changes."""
+
+
+class Errors:
+    """What lasts of the scores' errors, as each phase would have it: view, scene, and an offset of this variance."""
+
+    def __init__(self, site: Site, settings: ErrorSettings, offset: float = 0.0) -> None:
+        self.settings, self._means = settings, settings.jump * site.patterns
+        self._variances = np.array([settings.view, settings.scene, offset])
+        self._lasting = np.array([settings.view_seconds, settings.scene_seconds, np.inf])
+        self._errors, self._covariance = np.zeros((3, *self._means.shape)), np.diag(self._variances)
+
+    def advance(self, seconds: float, cells: float = 1.0) -> None:
+        """Let time pass, up to scores that are worth this many cells. `likelihoods` then works for any such step."""
+        kept = np.exp(-seconds / self._lasting)
+        covariance = self._covariance * np.outer(kept, kept) + np.diag(self._variances * (1 - kept**2))
+        variance = covariance.sum() + self.settings.flicker / max(cells, 1e-9)
+        gain = covariance.sum(1) / variance
+        self._covariance = covariance - variance * np.outer(gain, gain)
+        self._kept, self._gain = kept[:, None, None], gain[:, None, None]
+        self._scale = variance * self.settings.degrees_of_freedom
+
+    def follow(self, belief: Floats, leads_to: Floats) -> None:
+        """Take a step from a `phases states` belief."""
+        flows = (belief[:, None] @ leads_to)[:, 0] + TINY
+        self._errors = (flows / flows.sum(0)).T @ self._errors * self._kept
+
+    def likelihoods(self, scores: Floats) -> Floats:
+        """Student's t of what each phase leaves unexplained of scores whose mean is zero. Its errors learn from that."""
+        residues = scores - self._means - self._errors.sum(0)
+        self._errors += self._gain * residues
+        power = -self.settings.temper * (self.settings.degrees_of_freedom + len(scores) - 1) / 2
+        return (1 + np.vecdot(residues, residues) / self._scale) ** power
 
 
 def read_with_drift(observed: Observed, site: Site) -> tuple[Floats, Trellis]:
@@ -26,7 +60,8 @@ def read_with_drift(observed: Observed, site: Site) -> tuple[Floats, Trellis]:
 
     def read(scores: Floats, shares: Floats) -> tuple[Floats, Trellis]:
         # A recording's mean score holds each phase's signal, as far as the phase lasts.
-        trellis = track(observed._replace(scores=standardized(scores) + settings.signal * shares), hmm, settings)
+        scores = standardized(scores) + settings.signal * shares @ site.patterns
+        trellis = track(observed._replace(scores=scores), hmm, Errors(site, settings))
         return trellis.beliefs()[:, 0], trellis
 
     beliefs, _ = read(observed.scores, spent / spent.sum())
@@ -38,35 +73,24 @@ def read_with_drift(observed: Observed, site: Site) -> tuple[Floats, Trellis]:
     return read(scores, beliefs[usable].mean(0))
 
 
-def track(observed: Observed, hmm: HMM, settings: DriftSettings) -> Trellis:
-    """The forward pass, with Student's t for the scores that each state's estimate leaves unexplained."""
-    moves, predicted = hmm.transitions(observed.seconds), hmm.start()
-    states, phases = len(moves), len(hmm.seconds)
-    kept, gain, variance = _steady_kalman(observed.seconds, settings)
-    power, scale = (
-        -settings.temper * (settings.degrees_of_freedom + phases - 1) / 2,
-        variance * settings.degrees_of_freedom,
-    )
-
+def track(observed: Observed, hmm: HMM, errors: Errors) -> Trellis:
+    """The forward pass."""
+    moves, predicted, phases = hmm.transitions(observed.seconds), hmm.start(), len(hmm.seconds)
+    filtered, leads_to = np.exp(observed.told).repeat(len(moves) // phases, 1), to_phases(moves, phases)
+    for _ in range(SETTLED):
+        errors.advance(observed.seconds)
     shown = observed.scores - observed.scores.mean(1, keepdims=True)
-    means = settings.jump * (np.eye(phases) - 1 / phases).repeat(states // phases, 0)
-    filtered, errors = np.exp(observed.told).repeat(states // phases, 1), np.zeros((2, states, phases))
     for scores, usable, belief in zip(shown, observed.usable, filtered, strict=True):
         belief *= predicted
+        within = belief.reshape(phases, -1)
         if usable:
-            residues = scores - means - errors[0] - errors[1]
-            belief *= (1 + np.vecdot(residues, residues) / scale) ** power + TINY**0.25
-            errors += gain * residues
+            within *= errors.likelihoods(scores)[:, None] + TINY**0.25
         belief /= belief.sum()
         predicted = belief.dot(moves) + TINY
-        errors = moves.T @ (errors * belief[:, None]) * (kept / predicted[:, None])
+        errors.follow(within, leads_to)
     return Trellis(filtered[:, None], moves, hmm)
 
 
-def _steady_kalman(step_seconds: float, settings: DriftSettings) -> tuple[Floats, Floats, float]:
-    """How much of each error outlasts a step, how much of a surprise goes to it, and the surprises' variance."""
-    kept = np.exp(-step_seconds / np.array([settings.view_seconds, settings.scene_seconds]))
-    fresh = np.diag([settings.view, settings.scene] * (1 - kept**2))
-    covariance = linalg.solve_discrete_are(np.diag(kept), np.ones((2, 1)), fresh, [[settings.flicker]])
-    variance = float(covariance.sum()) + settings.flicker
-    return kept[:, None, None], covariance.sum(1)[:, None, None] / variance, variance
+def to_phases(moves: Floats, phases: int) -> Floats:
+    """`phases states phases`: the probability of going from each of a phase's states to each phase."""
+    return moves.reshape(phases, -1, phases, len(moves) // phases).sum(-1)

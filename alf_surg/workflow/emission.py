@@ -5,6 +5,7 @@ patient, lens and light. The noise drifts, so a second of video proves far less 
 were new.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -79,6 +80,18 @@ def measure_snr(
     stretches = (totals[length:] - totals[:-length]) / length
     noise = np.square(stretches).sum(1).mean() / (scores.shape[1] - 1) * length * step_seconds
     return SignalToNoise(signal, max(float(noise), settings.least_noise * signal**2))
+
+
+def measure_confusion(scores: Sequence[Floats], beliefs: Sequence[Floats], signal: float) -> Floats:
+    """`Site.confusion` from some recordings, each of which counts about once for each phase that it shows."""
+    phases = beliefs[0].shape[1]
+    totals, counts = np.zeros((phases, phases)), np.zeros((phases, 1))
+    for shown, believed in zip(scores, beliefs, strict=True):
+        weights = believed / (believed.sum(0) + 3)
+        residues = (shown - shown.mean(1, keepdims=True)) / signal - (believed - 1 / phases)
+        totals += weights.T @ (residues - np.average(residues, 0, weights.sum(1)))
+        counts += weights.sum(0)[:, None]
+    return totals / np.maximum(counts, 1)
 
 
 def to_emissions(scores: Floats, snr: SignalToNoise, step_seconds: float, settings: HMMSettings) -> Floats:

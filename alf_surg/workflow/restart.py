@@ -14,9 +14,10 @@ LEAST_SHARE = 1 / 20
 
 
 def find_restart(observed: Observed, site: Site) -> int | None:
-    """The cell at which the phases start over, if they do. Steps that go round in cycles have no last one."""
+    """The cell at which the phases start over, if they do. Where steps repeat, that means nothing."""
     scores, settings, margin = observed.scores, site.settings.restart, max(8, int(len(observed.scores) * LEAST_SHARE))
-    if scores.shape[1] < LEAST_PHASES or len(scores) <= 2 * margin or site.end.max() < 0.5 or observed.vectors is None:
+    repeats = site.end.max() < 0.5 or site.visits.max() > 1.5
+    if repeats or scores.shape[1] < LEAST_PHASES or len(scores) <= 2 * margin or observed.vectors is None:
         return None
 
     def contrast(cells: slice) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from alf_surg.core.arrays import Floats
 from alf_surg.core.progress import Progress, silent
 from alf_surg.core.timeline import UNLABELED, runs
-from alf_surg.workflow.emission import SignalToNoise, measure_snr
+from alf_surg.workflow.emission import Observed, SignalToNoise, measure_confusion, measure_snr
 from alf_surg.workflow.offline import read
 from alf_surg.workflow.order import phase_order
 from alf_surg.workflow.pace import count_moves, gives_lengths, usual_lengths
@@ -44,14 +44,18 @@ def self_train(data: TrainingSet, rescore: Rescore, progress: Progress = silent)
                 site = count_moves([readings[index].trellis for index in wholes], guess, site)
         progress("Self-training", done, len(tempers))
     if len(wholes) and len(data.examples) > 1:  # a single recording's scores come from a scorer that has seen it
-        measured = [
-            measure_snr(one.scores[one.usable], beliefs[index][one.usable], one.seconds, data.settings)
-            for index in wholes
-            for one in [observed[index]]
-        ]
-        signal, noise = np.median(measured, 0)
-        site = site._replace(signal=signal, noise=noise)
+        site = _measured(site, [observed[index] for index in wholes], [beliefs[index] for index in wholes])
     return site._replace(means=_mean_embeddings(data, beliefs)), beliefs
+
+
+def _measured(site: Site, observed: Sequence[Observed], beliefs: Sequence[Floats]) -> Site:
+    """With what whole operations show of the scores of a scorer that has not seen them."""
+    scores = [one.scores[one.usable] for one in observed]
+    beliefs = [believed[one.usable] for one, believed in zip(observed, beliefs, strict=True)]
+    each = zip(scores, beliefs, (one.seconds for one in observed), strict=True)
+    signal, noise = np.median([measure_snr(*one, site.settings) for one in each], 0)
+    confusion = site.settings.training.pattern_trust * measure_confusion(scores, beliefs, signal)
+    return site._replace(signal=signal, noise=noise, confusion=confusion)
 
 
 def _first_guess(data: TrainingSet) -> Site:
@@ -62,6 +66,7 @@ def _first_guess(data: TrainingSet) -> Site:
     usual = usual_lengths(data.procedure, timelines, settings.training.usual_phase_seconds)
     fields = dict.fromkeys(Site._fields, 0.0) | _flicker_snr(data, phases)._asdict()
     fields |= {"shares": usual / usual.sum(), "seconds": usual.sum(), "visits": np.ones(phases)}
+    fields |= {"confusion": np.zeros((phases, phases))}
     known = data.earlier._asdict() if data.earlier else fields
     known |= {"variance": data.variance, "trust": max(_trust(examples), known["trust"])}
     known |= {"shows_blank": max(data.shows_blank, known["shows_blank"])}

@@ -78,30 +78,45 @@ class TrainingSettings(_Settings):
     """Noise for each unit of the scores' variance that is flicker, where no whole operation shows the noise."""
     lengths_trust: Share = 0.5
     """How far guesses between sparse labels can overrule the procedure's usual lengths. Labelled time does in full."""
+    pattern_trust: Share = 0.6
+    """How far the scores that each phase gave in fitting are expected of it, and not a rise in its own score alone."""
     label_worth: Positive = 1.5
     """In nats: how much a labelled stretch counts while it is being checked against the others."""
     contradicted_below: Share = 0.15
     """A stretch whose own phase is then less likely than this is named, and left out."""
 
 
-class DriftSettings(_Settings):
-    """Variances are those of a standardized score's noise, as measured on recordings that a scorer had not seen."""
+class ErrorSettings(_Settings):
+    """Variances of the errors of a score whose own variance is one, on recordings that its scorer has not seen."""
+
+    share: Share = 1.0
+    """How much is left to this model of them, if scores are noisy. The rest takes their error to be steady."""
+    flicker: Positive = 1.0
+    """In one cell."""
+    view: Positive = 0.25
+    view_seconds: Positive = 20.0
+    scene: Positive = 0.15
+    scene_seconds: Positive = 300.0
+    degrees_of_freedom: Positive = 50.0
+    jump: Positive = 0.8
+    """How much of a change of phase shows at once. Phases blend into each other."""
+    temper: Positive = 1.1
+
+
+class DriftSettings(ErrorSettings):
+    """For a finished recording, whose own offset and scale are taken out first."""
 
     share: Share = 0.7
-    """Of the belief in an operation of usual length, if scores are noisy. The rest is the steady reading's, and shrinks
-    as the operation gets longer."""
-    cut: Share = 0.15
+    """In an operation of usual length. The steady reading's part shrinks as the operation gets longer."""
     flicker: Positive = 0.35
     view: Positive = 0.5
     view_seconds: Positive = 12.0
     scene: Positive = 0.2
     scene_seconds: Positive = 400.0
-    degrees_of_freedom: Positive = 50.0
+    temper: Positive = 0.72
+    cut: Share = 0.15
     signal: Positive = 1.8
     """How far a standardized score rises in its phase, on the whole."""
-    jump: Positive = 0.6
-    """How much of that comes at once at the boundary. Phases blend into each other."""
-    temper: Positive = 0.8
     own_weight: float = 0.3
     """Of a scorer fitted on the recording itself."""
     own_penalty: Positive = 0.03
@@ -122,16 +137,19 @@ class RestartSettings(_Settings):
 class OnlineSettings(_Settings):
     late_start: Share = 0.005
     """The probability that a stream joins an operation under way."""
+    drift: ErrorSettings = ErrorSettings()
+    offset: float = 0.5
+    """The variance of the error that lasts the whole operation."""
     shrinkage: float = 0.5
     gain: Positive = 1.0
-    """Evidence counts this much more than offline. A live answer that waits to be sure is wrong while it waits."""
-    score_error: float = 0.05
-    paces: Paces = (0.6, 1.0, 1.7)
-    stages: Stages = 4
+    """Steady evidence counts this much more than offline. An answer that waits to be sure is wrong while it waits."""
+    score_error: float = 0.0
+    paces: Paces = (0.8, 1.0, 2.2)
+    stages: Stages = 5
     """With no future to go by, lengths count for more. So they are held tighter, if the procedure gives them."""
-    brevity: float = 0.5
+    brevity: float = 0.2
     """The power of a phase's share that divides its belief, so that a brief phase is shown before it is over."""
-    return_seconds: float = 12.0
+    return_seconds: float = 20.0
     """Seconds of certainty that it takes to show a phase a second time. A third time takes four times as many."""
 
 

@@ -19,6 +19,9 @@ class Site(NamedTuple):
     signal: Floats
     noise: Floats
     """With `signal`, the scores' `SignalToNoise` on recordings that they were not fitted on."""
+    confusion: Floats
+    """`phases phases`, in signals: how far the column's score stands in the row's phase from where it would, if each
+    phase raised its own score alone."""
     shares: Floats
     """Of an operation's time."""
     seconds: Floats
@@ -40,12 +43,17 @@ class Site(NamedTuple):
     @staticmethod
     def shapes(phases: int, dim: int) -> dict[str, list[int]]:
         arrays = {name: [phases] for name in ("shares", "visits", "start", "end")}
-        arrays |= {"moves": [phases, phases], "means": [phases, dim]}
+        arrays |= {"moves": [phases, phases], "confusion": [phases, phases], "means": [phases, dim]}
         return {name: arrays.get(name, []) for name in Site._fields[1:]}
 
     @property
     def snr(self) -> SignalToNoise:
         return SignalToNoise(float(self.signal), float(self.noise))
+
+    @property
+    def patterns(self) -> Floats:
+        """`phases phases`, in signals: the scores to expect in each phase."""
+        return np.eye(len(self.shares)) - 1 / len(self.shares) + self.confusion
 
     @property
     def log_prior(self) -> Floats:
@@ -58,6 +66,8 @@ class Site(NamedTuple):
         boundaries. The mean belief over these shifts is not.
         """
         count, size = self.settings.ensemble, error * (2 - float(self.trust)) ** 0.5
+        if not error:
+            return np.zeros((1, len(self.shares)))
         return size * linalg.hadamard(count)[:, 1 + np.arange(len(self.shares)) % (count - 1)]
 
     def seconds_spent(self, duration: float | None = None) -> Floats:
