@@ -45,7 +45,7 @@ def measure(run: Run, fast: Embedder, exact: Embedder) -> Iterator[tuple[str, li
     yield f"dense in {exact.precision}: F1", [dense]
     for interval in KEY_FRAME_SECONDS:
         replay = Replay(embedded(video, reader(fast)))
-        f1 = score(refine(models[fast], video.duration, replay, unlabeled, every[::interval])[1], truth).f1
+        f1 = score(refine(models[fast], video.duration, replay, unlabeled, every[::interval]).timeline, truth).f1
         name = f"{fast.precision}, key frames every {interval} s: F1, its change, % of frames"
         yield name, [f1, f1 - dense, 100 * replay.count / len(every)]
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+import torch
 import typer
 from exercises import render
 from operations import (
@@ -25,6 +26,7 @@ from operations import (
     features_of,
     fitted,
     fresh_runs,
+    labeled_folder,
     operations_of,
     reader,
     report,
@@ -37,6 +39,7 @@ from alf_surg.core.timeline import runs, sample_times
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.metrics.frames import accuracy, macro_f1
 from alf_surg.model.estimate import estimate_scores
+from alf_surg.model.exclusion import without
 from alf_surg.model.fitting import fit_model
 from alf_surg.model.stream import Stream
 from alf_surg.stages import FitOptions, Operation
@@ -96,6 +99,29 @@ def situations(run: Run) -> Figures:
     seen = EMBEDDER.embed(other, sample_times(other.duration, 1))
     for name, rows in (("an hour of looped", np.arange(900) * 4 % len(seen)), ("40 s of", np.arange(len(seen)))):
         yield f"% flagged, {name} hysterectomy", [100 * model.decode(rearranged(seen, rows)).unfamiliar]
+
+
+def restarts(run: Run) -> Figures:
+    """The operation that was left out: alone, in parts, and before or after one of `long/` and `condensed/`."""
+    model, (frames, _) = fitted(run), left_out(run)
+    others = [embedded(one, EMBEDDER) for name in ("long", "condensed") for one in labeled_folder(name)[0]]
+    own, *rest = (
+        (model.score(one), one.vectors.numpy()) for one in (without(f, f.excluded) for f in [frames, *others])
+    )
+
+    def found(*parts: tuple[np.ndarray, np.ndarray]) -> int | None:
+        scores, vectors = map(np.concatenate, zip(*parts, strict=True))
+        times = np.arange(len(scores)) / FPS
+        return model.decoder.restart(scores, Embeddings(times, torch.tensor(vectors), times < 0, len(times) / FPS))
+
+    for one in (own, *rest, *zip(*(np.array_split(column, 3) for column in own), strict=True)):
+        yield "% refused of single operations and their thirds", [100 * (found(one) is not None)]
+    for name, other in zip(["long", *["condensed"] * 5], rest, strict=True):
+        for first, second in ((own, other), (other, own)):
+            yield f"% refused, joined to {name}", [100 * ((cell := found(first, second)) is not None)]
+            if cell is not None:
+                off = abs(cell - len(first[0])) / FPS
+                yield f"joined to {name}: seconds off, % within 30 s", [off, 100 * (off <= 30)]
 
 
 def time_left(run: Run) -> Figures:
@@ -165,7 +191,7 @@ def main(
     listed: Annotated[bool, typer.Option(help="Take the shots of shots.csv.")] = False,
     middle: Annotated[bool, typer.Option(help="Take shots from the middle of each phase.")] = False,
 ) -> None:
-    measures, seeds = (situations, time_left, estimate, wrong_rows), range(first_seed, first_seed + sets)
+    measures, seeds = (situations, restarts, time_left, estimate, wrong_rows), range(first_seed, first_seed + sets)
     for count in shots or (1, 4):
         print(f"{count} shots")
         drawn = benchmark_runs(count) if listed else fresh_runs(count, seeds, middle=middle)

@@ -12,13 +12,12 @@ from alf_surg.core.progress import Progress, silent
 from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import NOT_SURGERY, Timeline, clock, sample_times
 from alf_surg.embedding.embedder import Embedder
-from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.read import Labels
 from alf_surg.labels.stamps import UNFAMILIAR
-from alf_surg.model.decoding import explained
+from alf_surg.model.decoding import explained, second_start
 from alf_surg.model.modeling import AlfSurgForPhaseRecognition
-from alf_surg.model.sampling import refine
+from alf_surg.model.sampling import Decoded, refine
 from alf_surg.study.pages import write_pages
 
 
@@ -64,7 +63,9 @@ def recognize(
         embedder()  # an adapter that cannot run leaves the study as it was
         results.admit([recording], procedure, fixed, None)
         fixed = results.claim(recording).labels_for(procedure)
-    _, timeline = decode_recording(adapter, embedder(), recording, fixed, online=online, dense=dense, progress=progress)
+    *_, timeline = decode_recording(
+        adapter, embedder(), recording, fixed, online=online, dense=dense, progress=progress
+    )
     if out is not None:
         results.write(timeline, recording, adapter, embedder())
         write_pages(results.study)
@@ -89,21 +90,18 @@ def decode_recording(
     online: bool = False,
     dense: bool = False,
     progress: Progress = silent,
-) -> tuple[Embeddings, Timeline]:
-    """The frames that the model needed, and its timeline."""
+) -> Decoded:
+    """The frames that the model needed, their scores, and its timeline."""
     at = partial(embed, embedder, recording, progress=progress)
     if online or dense or isinstance(recording, InMemory):
         frames = at(sample_times(recording.duration, model.config.fps))
-        timeline = model.decode(frames, labels, online=online)
+        timeline = model.decode(frames, labels, online=online, scores=(scores := model.score(frames, online=online)))
     else:
-        frames, timeline = refine(model, recording.duration, at, labels, embedder.survey(recording).key_frames)
-    if timeline.restart is not None and not _is_vouched_for(timeline.restart, labels):
+        frames, scores, timeline = refine(model, recording.duration, at, labels, embedder.survey(recording).key_frames)
+    restart = None if timeline.unfamiliar else second_start(model, frames, scores, labels)
+    if restart is not None and not any(row.start - 60 <= restart <= row.end + 60 for row in labels):
         raise FileError(
-            f"{recording.name}: holds two operations, of which the second starts at about {clock(timeline.restart)}. "
+            f"{recording.name}: holds two operations, of which the second starts at about {clock(restart)}. "
             f"Cut the file there, or label one of them '{NOT_SURGERY}'. If it is one, label the phase at that time."
         )
-    return frames, explained(model, frames, timeline)
-
-
-def _is_vouched_for(seconds: float, labels: Timeline) -> bool:
-    return any(row.start - 60 <= seconds <= row.end + 60 for row in labels)
+    return Decoded(frames, scores, explained(model, frames, timeline))

@@ -45,8 +45,8 @@ class Review:
         embedder = cache(partial(embedder_for, adapter, backbone))
         self._procedure, self._recording = adapter.config.get_procedure(), only_recording(video, embedder)
         known = persons_labels(labels, self._recording, self._procedure)
-        frames, _ = decode_recording(adapter, embedder(), self._recording, known, progress=progress)
-        self._reviewer, self._states = Reviewer(adapter, frames), [_State(spans_of(known))]
+        frames, scores, _ = decode_recording(adapter, embedder(), self._recording, known, progress=progress)
+        self._reviewer, self._states = Reviewer(adapter, frames, scores), [_State(spans_of(known))]
         self._update()
 
     @property

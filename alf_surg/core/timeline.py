@@ -71,8 +71,6 @@ class Timeline:
     """Whether each moment was decided from its past alone."""
     unfamiliar: bool = False
     """Whether the recording is unlike anything the adapter was shown. Its phases are then not to be trusted."""
-    restart: float | None = None
-    """When a second operation seems to start in the same recording."""
     excluded: tuple[Exclusion, ...] = ()
     """Time that is not surgery. A segment runs over a brief interruption; other such time belongs to no phase."""
     times: NDArray[np.float64] = field(default_factory=lambda: np.empty(0), compare=False)

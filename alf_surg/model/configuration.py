@@ -15,7 +15,7 @@ from alf_surg.paper.scorer import GATES
 from alf_surg.stages import Method
 
 FORMAT_VERSION = 3
-LIMITS = {"fps": 1000, "chunk_frames": 256, "dim": 8192, "refinements": 16}
+LIMITS = {"fps": 1000, "chunk_frames": 256, "dim": 8192, "first_stride": 16, "refinements": 16}
 WEAK_F1 = 50
 _FITTED = ("shots", "operations", "estimate", "ignored_exclusions", "weights_sha256")
 
@@ -46,8 +46,11 @@ class AlfSurgConfig(PreTrainedConfig):
     """Excluded time up to this long, and up to a tenth of the operation, stays inside its phase."""
     label_reach_seconds: float | int = 750.0
     """How far a label that contradicts the scores corrects those of the frames that look like its own."""
+    first_stride: int = 2
+    """The first pass over a video file takes one frame for about this many that the decoder needs."""
     refinements: int = 4
-    """How often at most the frames around the boundaries are added to a coarse pass."""
+    """How often at most frames are added to it: around each change, and where confidence is below `refine_below`."""
+    refine_below: float | int = 0.6
 
     feature_spec: dict[str, Any] = field(default_factory=dict)
     """The fields of a `FeatureSpec`. The method chooses those that are left out."""

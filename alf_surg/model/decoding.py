@@ -1,8 +1,8 @@
 """From a recording's scores to its `Timeline`, around a person's labels and the time that is not surgery."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
@@ -23,14 +23,51 @@ from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.embedding.threads import on_one_core
 from alf_surg.model.correction import corrected
 from alf_surg.model.draws import Draws, shared_draws, slipped
-from alf_surg.model.exclusion import excluded_time, is_excluded, without
+from alf_surg.model.exclusion import excluded_time, is_excluded, surgical_time, without
 from alf_surg.model.stream import Stream
 
 if TYPE_CHECKING:
+    from alf_surg.model.configuration import AlfSurgConfig
     from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 
 EXPLAINING_CHUNKS = 16
 """How many chunks, evenly spread, speak for a long segment."""
+BREAK_SECONDS, BREAK_REACH = 60.0, 600.0
+"""A second operation starts after any break this long that is within reach of where its phases seem to."""
+
+
+class Pieces(NamedTuple):
+    """A recording that is cut at every frame, and at every edge of a label or an exclusion."""
+
+    edges: Floats
+    rows: Indices
+    """Each one's frame."""
+    fixed: Indices
+    """A person's labels."""
+    kept: Flags
+    excluded: tuple[Exclusion, ...]
+
+    @classmethod
+    def of(cls, frames: Embeddings, labels: Timeline, config: "AlfSurgConfig") -> "Pieces":
+        excluded = excluded_time(frames, labels, config.ignored_exclusions)
+        cuts = np.append(bounds(labels), bounds(excluded))
+        times = np.union1d(np.append(0.0, frames.times[1:]), cuts[cuts < frames.duration - 1e-6])
+        rows, fixed = on_screen(frames.times, times), labels.indices_at(times, config.phases)
+        return cls(np.append(times, frames.duration), rows, fixed, ~is_excluded(times, excluded), excluded)
+
+    @property
+    def times(self) -> Floats:
+        return self.edges[:-1]
+
+    @property
+    def seconds(self) -> Floats:
+        return np.diff(self.edges)
+
+    def surgery(self, scores: Floats, frames: Embeddings, config: "AlfSurgConfig") -> tuple[Floats, Embeddings]:
+        """What a decoder is given: the pieces that are kept, with the scores that the labels have corrected."""
+        kept = without(replace(replace(frames, patches=None).take(self.rows), times=self.times), self.excluded)
+        reach = min(config.label_reach_seconds, kept.duration / 2)
+        return corrected(scores[self.rows[self.kept]], kept, self.fixed[self.kept], reach), kept
 
 
 @on_one_core()
@@ -41,68 +78,54 @@ def decode(
     labels: Timeline | None = None,
     *,
     online: bool = False,
-    find_restart: bool = False,
 ) -> tuple[Timeline, Draws | None]:
-    """Time is cut at every frame and at every edge of a label or an exclusion, and each piece gets one phase."""
-    config, labels, light = model.config, labels or Timeline("", ()), replace(frames, patches=None)
-    phases = config.phases
+    config, labels = model.config, labels or Timeline("", ())
     if online:
-        streamed, found = Stream(model).run(scores, light)
-        light = replace(light, excluded=found)
-    excluded = excluded_time(light, labels, config.ignored_exclusions)
-    cuts = np.append(bounds(labels), bounds(excluded))
-    times = np.union1d(np.append(0.0, frames.times[1:]), cuts[cuts < frames.duration - 1e-6])
-    rows, kept = on_screen(frames.times, times), ~is_excluded(times, excluded)
-    edges, fixed = np.append(times, frames.duration), labels.indices_at(times, phases)
-    result = Timeline(labels.video, (), phases, online=online, unfamiliar=True, excluded=excluded)
-    if not kept.any():
-        return result, None
-
+        streamed, found = Stream(model).run(scores, replace(frames, patches=None))
+        frames = replace(frames, excluded=found)
+    pieces = Pieces.of(frames, labels, config)
+    if not pieces.kept.any():
+        return Timeline(labels.video, (), config.phases, online=online, unfamiliar=True, excluded=pieces.excluded), None
     if online:
-        posterior = streamed._replace(probabilities=streamed.probabilities[rows[kept]])
+        posterior = streamed._replace(probabilities=streamed.probabilities[pieces.rows[pieces.kept]])
     else:
-        pieces = without(replace(light.take(rows), times=times), excluded)
-        taught = corrected(
-            scores[rows[kept]], pieces, fixed[kept], min(config.label_reach_seconds, pieces.duration / 2)
-        )
-        posterior = model.decoder(taught, pieces, fixed[kept])
-        if find_restart and (piece := model.decoder.restart(taught, pieces)) is not None:
-            result = replace(result, restart=float(times[kept][piece]))
+        posterior = model.decoder(*pieces.surgery(scores, frames, config), pieces.fixed[pieces.kept])
+
     # An excluded piece takes the probabilities of the last one before it, and keeps them if it is a brief interruption.
-    before = np.maximum(np.cumsum(kept) - 1, 0)
-    believed = np.asarray(posterior.probabilities)[before]
-    probabilities = np.where(fixed[:, None] == UNLABELED, believed, np.eye(len(phases))[fixed])
-    choice, confidence = probabilities.argmax(1), probabilities.max(1)
-    longest = min(config.interruption_seconds, float(np.diff(edges) @ kept) / 10)
-    choice[_in_no_phase(choice, edges, excluded, longest)] = UNLABELED
-
-    personal = Timeline("", tuple(row for row in labels if not is_moment(row)))
-    is_personal = personal.indices_at(times, phases) != UNLABELED
-    doubted = np.where(confidence < config.doubtful_below, choice, UNLABELED)
-    sampled = (choice != UNLABELED) & np.append(True, np.diff(rows) > 0)
-
-    def segments(groups: Indices) -> Iterator[Segment]:
-        sure = np.append(0, np.cumsum(np.diff(edges) * confidence))
-        for first, past in (run for run in runs(groups) if groups[run[0]] >= 0):
-            start, end = edges[[first, past]].tolist()
-            mean = None if is_personal[first] else round(float(sure[past] - sure[first]) / max(end - start, 1e-9), 3)
-            yield Segment(start, end, phases[choice[first]], mean)
+    before = np.maximum(np.cumsum(pieces.kept) - 1, 0)
+    believed, fixed = np.asarray(posterior.probabilities)[before], pieces.fixed
+    probabilities = np.where(fixed[:, None] == UNLABELED, believed, np.eye(len(config.phases))[fixed])
+    choice = probabilities.argmax(1)
+    choice[_in_no_phase(choice, pieces, config.interruption_seconds)] = UNLABELED
 
     counted = np.flatnonzero(choice != UNLABELED)
     paths = shared_draws(believed[counted]) if posterior.paths is None else posterior.paths[:, before[counted]]
     held = np.where(fixed[counted] == UNLABELED, paths, fixed[counted].astype(np.int16))
-    draws = Draws(times[counted], np.diff(edges)[counted], fixed[counted], choice[counted], held, len(phases))
-    timeline = replace(
-        result,
-        segments=tuple(segments(2 * choice + is_personal)),
-        detail=tuple(segments(np.where(choice == UNLABELED, UNLABELED, np.arange(len(choice))))),
-        doubtful=tuple(segments(doubted)),
+    draws = Draws(*(one[counted] for one in (pieces.times, pieces.seconds, fixed, choice)), held, len(config.phases))
+    sampled = (choice != UNLABELED) & np.append(True, np.diff(pieces.rows) > 0)
+    return replace(
+        _segmented(pieces, choice, probabilities.max(1), labels, config),
+        online=online,
         unfamiliar=posterior.unfamiliar,
-        times=frames.times[rows[sampled]],
+        times=frames.times[pieces.rows[sampled]],
         probabilities=probabilities[sampled],
         sampled_durations=(draws._replace(paths=slipped(draws, posterior.slip)) if posterior.slip else draws).durations,
+    ), draws
+
+
+@on_one_core()
+def second_start(
+    model: "AlfSurgForPhaseRecognition", frames: Embeddings, scores: Floats, labels: Timeline
+) -> float | None:
+    """When a second operation starts in the same recording, if one does."""
+    pieces = Pieces.of(frames, labels, model.config)
+    if not pieces.kept.any() or (piece := model.decoder.restart(*pieces.surgery(scores, frames, model.config))) is None:
+        return None
+    times = pieces.times[pieces.kept]
+    breaks = (np.diff(times) - pieces.seconds[pieces.kept][:-1]) * (
+        np.abs(surgical_time(times[1:], pieces.excluded) - surgical_time(times[piece], pieces.excluded)) < BREAK_REACH
     )
-    return timeline, draws
+    return float(times[breaks.argmax() + 1 if breaks.max() > BREAK_SECONDS else piece])
 
 
 @on_one_core()
@@ -123,11 +146,34 @@ def explained(model: "AlfSurgForPhaseRecognition", frames: Embeddings, timeline:
     return replace(timeline, segments=tuple(map(with_atoms, timeline, matches)))
 
 
-def _in_no_phase(choice: Indices, edges: Floats, excluded: Sequence[Exclusion], longest: float) -> Flags:
+def _segmented(
+    pieces: Pieces, choice: Indices, confidence: Floats, labels: Timeline, config: "AlfSurgConfig"
+) -> Timeline:
+    """A stretch that a person labelled is a segment of its own, with no confidence."""
+    phases, stretches = config.phases, Timeline("", tuple(row for row in labels if not is_moment(row)))
+    is_personal = stretches.indices_at(pieces.times, phases) != UNLABELED
+    edges, sure = pieces.edges.tolist(), np.append(0, np.cumsum(pieces.seconds * confidence)).tolist()
+
+    def segments(groups: Indices) -> Iterator[Segment]:
+        for first, past in (run for run in runs(groups) if groups[run[0]] >= 0):
+            mean = round((sure[past] - sure[first]) / max(edges[past] - edges[first], 1e-9), 3)
+            yield Segment(edges[first], edges[past], phases[choice[first]], None if is_personal[first] else mean)
+
+    return Timeline(
+        labels.video,
+        tuple(segments(2 * choice + is_personal)),
+        phases,
+        detail=tuple(segments(np.where(choice == UNLABELED, UNLABELED, np.arange(len(choice))))),
+        doubtful=tuple(segments(np.where(confidence < config.doubtful_below, choice, UNLABELED))),
+        excluded=pieces.excluded,
+    )
+
+
+def _in_no_phase(choice: Indices, pieces: Pieces, interruption_seconds: float) -> Flags:
     """All excluded time, but for interruptions that nobody labelled, and that are too brief to hide a boundary."""
-    outside = is_excluded(edges[:-1], excluded)
+    outside, longest = ~pieces.kept, min(interruption_seconds, float(pieces.seconds @ pieces.kept) / 10)
     for first, past in runs(outside):
         at_an_end = first == 0 or past == len(choice)
         share = 1 / 10 if at_an_end else 1 if choice[first - 1] == choice[past] else 1 / 3
-        outside[first:past] &= edges[past] - edges[first] > share * longest
-    return outside | is_excluded(edges[:-1], [stretch for stretch in excluded if stretch.reason == NOT_SURGERY])
+        outside[first:past] &= pieces.edges[past] - pieces.edges[first] > share * longest
+    return outside | is_excluded(pieces.times, [one for one in pieces.excluded if one.reason == NOT_SURGERY])

@@ -19,8 +19,8 @@ from alf_surg.model.fitting import fit_model, new_model
 from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 from alf_surg.stages import Features, FitOptions, Operation
 
-MAX_FOLDS = 5
-"""With more labelled recordings than this, they are left out in this many groups."""
+MAX_FOLDS, AMPLE = 5, 30
+"""Labelled recordings are left out in groups: ever fewer as their number nears `AMPLE`, since half of many will do."""
 DRAWS = 40
 REACH = 1.5
 """Half of a range, in standard deviations."""
@@ -64,7 +64,8 @@ def estimate_scores(
     if features is not None and not features.knows_phases and start.config.patch_dim:
         features = _Shared(features)
     judges = [operation for operation in operations if _truth(operation).segments]
-    folds = [judges[first::MAX_FOLDS] for first in range(min(MAX_FOLDS, len(judges)))]
+    count = min(len(judges), MAX_FOLDS, max(2, AMPLE // max(1, len(judges))))
+    folds = [judges[first::count] for first in range(count)]
     scores, tested = [], set[str]()
     for done, fold in enumerate(folds):
         rest = [operation for operation in operations if not any(operation is judge for judge in fold)]

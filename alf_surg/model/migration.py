@@ -60,8 +60,9 @@ def migrate_weights(stored: dict[str, Tensor], config: Any, version: int) -> dic
 def _config_3(stored: dict[str, Any]) -> dict[str, Any]:
     """Until then, no errors drifted online."""
     config = copy.deepcopy(stored) | {"format_version": 3}
-    if online := config.get("modules", {}).get("decoder", {}).get("settings", {}).get("online"):
-        online["drift"] = {"share": 0}
+    settings = config.get("modules", {}).get("decoder", {}).get("settings", {})
+    settings.get("online", {})["drift"] = {"share": 0}
+    settings.get("restart", {}).pop("change_cells", None)
     return config
 
 

@@ -130,7 +130,7 @@ class AlfSurgForPhaseRecognition(AlfSurgPreTrainedModel):
     ) -> Timeline:
         """A recording's timeline and probabilities, from its `scores` if known. A person's `labels` are held fixed."""
         scores = self.score(frames, online=online) if scores is None else scores
-        return decode(self, frames, scores, labels, online=online, find_restart=True)[0]
+        return decode(self, frames, scores, labels, online=online)[0]
 
     @torch.no_grad()
     def evidence(self, grid: Float[Tensor, "rows columns width"], phase: str) -> Floats | None:

@@ -4,13 +4,14 @@ Doubt is measured on drawn timelines. A decoder can be sure and wrong, so some o
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from alf_surg.core.arrays import Flags, Floats, Indices
 from alf_surg.core.procedure import Procedure
-from alf_surg.core.timeline import Timeline, is_moment, on_screen
+from alf_surg.core.timeline import UNLABELED, Timeline, is_moment, on_screen
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.embedding.threads import on_one_core
 from alf_surg.model.decoding import decode
@@ -22,7 +23,7 @@ SLIPPING = 0.15
 MISTAKES = 0.02
 """How often an answer is taken to name the phase next door."""
 ENOUGH = 0.002
-"""The gain, as a share of F1, below which a question is not worth asking."""
+"""The gain, as a share of F1, below which a question is not worth asking. It is halved once the model was wrong."""
 UNCLEAR_SECONDS = 10.0
 """How far around a moment that a person could not tell nothing more is asked. In a short recording it is less."""
 
@@ -36,8 +37,8 @@ class Assessment(NamedTuple):
 class Reviewer:
     """One recording, scored once, to be decoded again for each set of labels."""
 
-    def __init__(self, model: AlfSurgForPhaseRecognition, frames: Embeddings) -> None:
-        self.model, self.frames, self.scores = model, frames, model.score(frames)
+    def __init__(self, model: AlfSurgForPhaseRecognition, frames: Embeddings, scores: Floats) -> None:
+        self.model, self.frames, self.scores = model, replace(frames, patches=None), scores
         self._procedure, self._unaided = model.config.get_procedure(), decode(model, frames, self.scores)[0]
 
     @on_one_core()
@@ -53,7 +54,8 @@ class Reviewer:
         if labels.segments:
             starts, again = np.array([row.start for row in labels]), self._doubt_answers(labels, timeline, confirmed)
             moments, gains = np.append(moments, starts), np.append(gains, again)
-        return Assessment(timeline, float(moments[gains.argmax()]) if gains.max() > ENOUGH else None, doubt.seconds)
+        worth_asking = gains.max() > ENOUGH / (1 + overruled[draws.fixed != UNLABELED].any())
+        return Assessment(timeline, float(moments[gains.argmax()]) if worth_asking else None, doubt.seconds)
 
     def _doubt_answers(self, labels: Timeline, timeline: Timeline, confirmed: Sequence[float]) -> Floats:
         """The gain of asking each again. One that contradicts the others comes before all else."""

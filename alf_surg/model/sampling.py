@@ -6,6 +6,7 @@ sampling times, so a dense pass covers them all.
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,10 +15,11 @@ from alf_surg.core.timeline import Timeline, bounds, on_screen, sample_times
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 
-FIRST_STRIDE = 2
-"""The first pass takes one frame for about this many coarse times."""
-SURE, NEAR = 0.6, 1.2
-"""Coarse times are embedded within `NEAR` of their steps of a change, or of a frame less sure than this."""
+
+class Decoded(NamedTuple):
+    frames: Embeddings
+    scores: Floats
+    timeline: Timeline
 
 
 def coarse_times(model: AlfSurgForPhaseRecognition, duration: float) -> Floats:
@@ -31,33 +33,35 @@ def refine(
     embed: Callable[[Floats], Embeddings],
     labels: Timeline | None = None,
     key_frames: Floats | None = None,
-) -> tuple[Embeddings, Timeline]:
+) -> Decoded:
     """Decode, embed more frames where they could change the result, and decode again.
 
     Given the `key_frames`, the first pass is sparser, and the nearest frame stands in at a coarse time that it skips.
     """
-    every, coarse = sample_times(duration, model.config.fps), coarse_times(model, duration)
-    step = _stride(model, duration) / model.config.fps
-    skips = key_frames is not None and len(key_frames) and len(coarse) < len(every) and model.config.refinements
-    times, embedded = coarse, cheap_times(every, np.asarray(key_frames), FIRST_STRIDE * step) if skips else coarse
-    scores: dict[float, Floats] = {}  # a scorer that reads several frames at once gets them all in the first round
-    for rounds_left in range(model.config.refinements, -1, -1):
-        frames = embed(embedded)
-        new, rows = np.flatnonzero(~np.isin(embedded, list(scores))), _nearest(embedded, times)
-        scores.update(zip(embedded[new], model.score(frames.take(new)), strict=True))
-        frames = replace(frames.take(rows), times=times.astype(np.float64))
-        timeline = model.decode(frames, labels, scores=np.array([scores[time] for time in embedded[rows]]))
+    config = model.config
+    every, coarse = sample_times(duration, config.fps), coarse_times(model, duration)
+    step = _stride(model, duration) / config.fps
+    times = embedded = coarse
+    if key_frames is not None and len(key_frames) and len(coarse) < len(every):
+        embedded = cheap_times(every, np.asarray(key_frames), config.first_stride * step)
+    known: dict[float, Floats] = {}  # a scorer that reads several frames at once gets them all in the first round
+    for rounds_left in range(config.refinements, -1, -1):
+        frames, new = embed(embedded), np.flatnonzero(~np.isin(embedded, list(known)))
+        known.update(zip(embedded[new], model.score(frames.take(new) if known else frames), strict=True))
+        rows = _nearest(embedded, times)
+        shown = replace(replace(frames, patches=None).take(rows), times=times.astype(np.float64))
+        timeline = model.decode(shown, labels, scores=(scores := np.array([known[time] for time in embedded[rows]])))
         if timeline.unfamiliar or not rounds_left:
             break
         changes = np.union1d(bounds(timeline), bounds(timeline.excluded))
         changes = changes[(changes > 0) & (changes < duration)]
-        doubts = np.union1d(changes, timeline.times[timeline.probabilities.max(1) < SURE])
-        near = coarse[np.abs(doubts[_nearest(doubts, coarse)] - coarse) <= NEAR * step] if len(doubts) else coarse[:0]
+        doubts = np.union1d(changes, timeline.times[timeline.probabilities.max(1) < config.refine_below])
+        near = coarse[np.abs(doubts[_nearest(doubts, coarse)] - coarse) < 1.25 * step] if len(doubts) else coarse[:0]
         between = every[np.isin(on_screen(times, every), on_screen(times, changes - 1e-3))]
         if len(finer := np.unique(np.concatenate([embedded, near, between]))) == len(embedded):
             break
         times, embedded = np.union1d(times, between), finer
-    return frames, timeline
+    return Decoded(replace(frames.take(rows), times=shown.times), scores, timeline)
 
 
 def cheap_times(times: Floats, key_frames: Floats, spacing: float) -> Floats:

@@ -43,7 +43,7 @@ class Errors:
         self._errors = (flows / flows.sum(0)).T @ self._errors * self._kept
 
     def likelihoods(self, scores: Floats) -> Floats:
-        """Student's t of what each phase leaves unexplained of scores whose mean is zero. Its errors learn from that."""
+        """Student's t of what each phase leaves unexplained of centred scores. Its errors learn from that."""
         residues = scores - self._means - self._errors.sum(0)
         self._errors += self._gain * residues
         power = -self.settings.temper * (self.settings.degrees_of_freedom + len(scores) - 1) / 2
@@ -75,20 +75,20 @@ def read_with_drift(observed: Observed, site: Site) -> tuple[Floats, Trellis]:
 
 def track(observed: Observed, hmm: HMM, errors: Errors) -> Trellis:
     """The forward pass."""
-    moves, predicted, phases = hmm.transitions(observed.seconds), hmm.start(), len(hmm.seconds)
+    moves, phases = hmm.transitions(observed.seconds), len(hmm.seconds)
     filtered, leads_to = np.exp(observed.told).repeat(len(moves) // phases, 1), to_phases(moves, phases)
+    shown, predicted = observed.scores - observed.scores.mean(1, keepdims=True), [hmm.start() + TINY]
     for _ in range(SETTLED):
         errors.advance(observed.seconds)
-    shown = observed.scores - observed.scores.mean(1, keepdims=True)
     for scores, usable, belief in zip(shown, observed.usable, filtered, strict=True):
-        belief *= predicted
+        belief *= predicted[-1]
         within = belief.reshape(phases, -1)
         if usable:
             within *= errors.likelihoods(scores)[:, None] + TINY**0.25
         belief /= belief.sum()
-        predicted = belief.dot(moves) + TINY
+        predicted.append(belief.dot(moves) + TINY)
         errors.follow(within, leads_to)
-    return Trellis(filtered[:, None], moves, hmm)
+    return Trellis(filtered[:, None], np.array(predicted)[:-1, None], moves, hmm)
 
 
 def to_phases(moves: Floats, phases: int) -> Floats:

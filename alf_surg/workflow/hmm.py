@@ -66,13 +66,14 @@ class Trellis(NamedTuple):
 
     filtered: Floats
     """`steps batch states`: the belief at each step, given the steps so far."""
+    predicted: Floats
+    """The same before each step's evidence."""
     moves: Floats
     hmm: HMM
 
     def beliefs(self) -> Floats:
         """`steps batch phases`, given all steps."""
-        weights, back = self.filtered.copy(), np.ascontiguousarray(self.moves.T)
-        weights[1:] /= np.tensordot(self.filtered[:-1], self.moves, 1) + TINY
+        weights, back = self.filtered / self.predicted, np.ascontiguousarray(self.moves.T)
         futures = np.empty_like(weights)
         futures[-1] = self.hmm.end()
         for weight, future, earlier in zip(weights[:0:-1], futures[:0:-1], futures[-2::-1], strict=True):
@@ -85,8 +86,7 @@ class Trellis(NamedTuple):
         They are drawn backwards a stay at a time, so the loop runs once for each change of state and not for each step.
         """
         steps, batch, states = self.filtered.shape
-        predicted = np.tensordot(self.filtered[:-1], self.moves, 1) + TINY
-        stayed = np.maximum(self.filtered[:-1] * self.moves.diagonal() / predicted, np.exp(RULED_OUT))
+        stayed = np.maximum(self.filtered[:-1] * self.moves.diagonal() / self.predicted[1:], np.exp(RULED_OUT))
         hazards = np.pad(-np.log(stayed), [(1, 0), (0, 0), (0, 0)], constant_values=-RULED_OUT)
         hazards = hazards.transpose(1, 2, 0).cumsum()  # one rising line: every state's steps, one state after another
 
@@ -106,17 +106,22 @@ class Trellis(NamedTuple):
 
 def forward(emissions: Floats, hmm: HMM, step_seconds: float) -> tuple[Trellis, Floats]:
     """From `steps batch phases` log-likelihoods: the trellis, and the log of the sum over all paths."""
-    moves, predicted = hmm.transitions(step_seconds), hmm.start()
+    moves = hmm.transitions(step_seconds)
     filtered = likelihood(emissions).repeat(len(moves) // emissions.shape[-1], -1)
-    for step, joint in enumerate(filtered):
-        joint *= predicted
-        predicted = joint.dot(moves)
+    predicted = np.empty((len(filtered) + 1, *filtered.shape[1:]))
+    predicted[0] = hmm.start()
+    for step, (joint, before, after) in enumerate(zip(filtered, predicted, predicted[1:], strict=False)):
+        joint *= before
+        joint.dot(moves, out=after)
         if step % RESCALE_EVERY == 0:
-            predicted /= joint.sum(-1, keepdims=True)
+            after /= joint.sum(-1, keepdims=True)
     masses = filtered.sum(-1)
     total = np.log(masses[:-1:RESCALE_EVERY]).sum(0) + np.log(filtered[-1] @ hmm.end()) + emissions.max(-1).sum(0)
     filtered /= masses[..., None]
-    return Trellis(filtered, moves, hmm), total
+    masses[::RESCALE_EVERY] = 1
+    predicted[1:] /= masses[..., None]
+    predicted += TINY
+    return Trellis(filtered, predicted[:-1], moves, hmm), total
 
 
 def forward_backward(emissions: Floats, hmm: HMM, step_seconds: float) -> tuple[Floats, Floats]:

@@ -1,7 +1,6 @@
 """Finding a second operation in one recording: both sides of some moment show all phases as clearly as the whole."""
 
 import numpy as np
-from scipy.ndimage import convolve1d
 
 from alf_surg.core.arrays import Floats
 from alf_surg.workflow.emission import Observed
@@ -29,9 +28,9 @@ def find_restart(observed: Observed, site: Site) -> int | None:
 
     ordered = ((scores - scores.mean(0)) / (scores.std(0) + 1e-9))[:, np.argsort(_places(site))]
     twice = (_in_order(ordered) + _in_order(ordered[::-1, ::-1])[::-1])[:-1]
-    step = np.repeat([1.0, -1.0], min(settings.change_cells, margin))
-    change = np.roll(np.square(convolve1d(observed.vectors, step, axis=0)).sum(1), 1)
-    cell = margin + int((twice + settings.change_weight * change / (change.std() + 1e-9))[margin:-margin].argmax())
+    change = np.square(observed.vectors - np.roll(observed.vectors, 1, 0)).sum(1)
+    apart = settings.change_weight * change / (change.std() + 1e-9) - settings.link_weight * _links(observed.vectors)
+    cell = margin + int((twice + apart)[margin:-margin].argmax())
     if site.seconds / scores.shape[1] < settings.brief_seconds:  # such steps may cycle, whatever the procedure says
         is_twice_and_no_more = twice[cell] > settings.brief_share * ordered.max(1).sum()
         if not (is_twice_and_no_more and observed.duration > 1.5 * site.seconds):
@@ -41,6 +40,17 @@ def find_restart(observed: Observed, site: Site) -> int | None:
         return None
     least = min(least, contrast(longer))
     return cell if least >= max(settings.least_contrast, settings.share_of_whole * contrast(slice(None))) else None
+
+
+def _links(vectors: Floats, each: int = 10) -> Floats:
+    """How many cells have the cells most like them on the other side of each. Few do between two patients."""
+    looks = vectors - vectors.mean(0)
+    looks /= np.linalg.norm(looks, axis=1, keepdims=True) + 1e-9
+    alike, own = np.argpartition(-looks @ looks.T, each)[:, : each + 1], np.arange(len(looks))[:, None]
+    opened, closed = (
+        np.bincount(end(alike, own).ravel() + 1, minlength=len(looks) + 1) for end in (np.minimum, np.maximum)
+    )
+    return np.cumsum(opened - closed)[:-1] / each
 
 
 def _places(site: Site) -> Floats:

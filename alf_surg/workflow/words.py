@@ -10,6 +10,7 @@ from torch import Tensor
 
 from alf_surg.core.errors import AlfSurgError
 from alf_surg.embedding.embeddings import Embeddings
+from alf_surg.embedding.fast.linear import product
 from alf_surg.stages import Features, Statistics
 from alf_surg.workflow.settings import WordSettings
 
@@ -81,10 +82,11 @@ class Words(Features):
 
     def _whitened(self, tokens: Tensor) -> Tensor:
         kept = self.statistics.tensors()
-        return F.normalize((F.normalize(tokens.float(), dim=-1) - kept["mean"]) @ kept["whitening"], dim=-1)
+        turned = product(tokens := tokens.float(), kept["whitening"].T) / tokens.norm(dim=-1, keepdim=True).clamp(1e-12)
+        return F.normalize(turned - kept["mean"] @ kept["whitening"], dim=-1)
 
     def _cosines(self, tokens: Tensor) -> Tensor:
-        return self._whitened(tokens) @ self.statistics.tensors()["words"].T
+        return product(self._whitened(tokens), self.statistics.tensors()["words"])
 
     def _presence(self, patches: Int[Tensor, "frames patches width"]) -> Float[Tensor, "frames words"]:
         return torch.cat([self._cosines(some).amax(1) for some in patches.split(CACHED_FRAMES)]).clamp(min=0)
@@ -97,7 +99,7 @@ def cluster(
     least = min(settings.least_frames, len(frames.unique()))
     words = tokens[: max(1, min(settings.count, len(tokens) // (3 * least)))]
     for _ in range(settings.rounds):
-        nearest = torch.cat([torch.from_numpy((some @ words.T).numpy().argmax(1)) for some in tokens.split(1024)])
+        nearest = torch.cat([torch.from_numpy(product(some, words).numpy().argmax(1)) for some in tokens.split(1024)])
         words = F.normalize(torch.zeros_like(words).index_add_(0, nearest, tokens), dim=-1)
     pairs = (frames * len(words) + nearest).unique()
     return words[torch.bincount(pairs % len(words), minlength=len(words)) >= least]

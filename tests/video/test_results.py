@@ -108,4 +108,4 @@ def test_two_operations_in_one_file_are_refused_with_the_time(tmp_path, model, p
         recognize(model, both)
     first_is_not_wanted = Timeline("op", (), excluded=(Exclusion(0, len(earlier), NOT_SURGERY),))
     assert recognize(model, both, first_is_not_wanted).durations() == clean
-    assert recognize(model, both, Timeline("op", (Segment(128, 130, "Exposure"),))).restart
+    assert recognize(model, both, Timeline("op", (Segment(128, 130, "Exposure"),))).end == len(earlier) + len(pictures)

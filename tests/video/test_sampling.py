@@ -38,7 +38,7 @@ class Reader:
     """Stands in for a model that reads each frame's phase without fail, and needs a frame in every four."""
 
     window = 1
-    config = SimpleNamespace(fps=1, refinements=4)
+    config = SimpleNamespace(fps=1, first_stride=2, refinements=4, refine_below=0.6)
     decoder = SimpleNamespace(stride=lambda fps, duration: 4)
 
     def score(self, frames):
@@ -58,7 +58,7 @@ def test_few_frames_find_every_change_to_the_second(lengths, interval):
         asked.update(times)
         return Embeddings(times, np.searchsorted(ends, times, "right")[:, None], np.zeros(len(times), bool), ends[-1])
 
-    _, timeline = refine(Reader(), ends[-1], embed, key_frames=np.arange(0, ends[-1], interval))
+    *_, timeline = refine(Reader(), ends[-1], embed, key_frames=np.arange(0, ends[-1], interval))
     assert [row.end for row in timeline] == ends.tolist()
     assert asked <= set(range(ends[-1]))
     assert len(asked) < ends[-1] / 6 + 10 * len(lengths)

@@ -167,7 +167,7 @@ def test_refining_finds_the_dense_boundaries_from_a_third_of_the_frames(model):
 
     finer = copy.deepcopy(model)
     finer.config.fps = 1
-    seen, timeline = refine(finer, frames.duration, lambda times: frames.take(times.astype(int)))
+    seen, _, timeline = refine(finer, frames.duration, lambda times: frames.take(times.astype(int)))
     assert len(seen) < len(truth) / 3
     assert [row.start for row in timeline] == [first for first, _ in runs(truth)]
 

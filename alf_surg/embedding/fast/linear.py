@@ -6,6 +6,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
+from alf_surg.embedding.fast.processor import has_onednn
+
 TYPICAL_TOKENS = 200
 ROTATED = 16
 """A layer's width must be a multiple of this, since int8 mixes its channels in groups of that many."""
@@ -49,3 +51,10 @@ class FloatLinear:
 
     def add_to(self, total: Outputs, inputs: Inputs) -> None:
         total.add_(self(inputs))
+
+
+def product(inputs: Float[Tensor, "*tokens inputs"], weight: Float[Tensor, "outputs inputs"]) -> Tensor:
+    """`inputs @ weight.T`, by oneDNN where it can. On AMD, torch's usual library takes nearly three times as long."""
+    if inputs.is_cpu and not inputs.requires_grad and has_onednn() and inputs.numel():
+        return torch.ops.mkldnn._linear_pointwise(inputs.contiguous(), weight.contiguous(), None, "none", [], "")
+    return inputs @ weight.T

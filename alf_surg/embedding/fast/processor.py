@@ -7,6 +7,7 @@ from functools import cache
 import torch
 
 
+@cache
 def has_onednn() -> bool:
     """Whether torch's x86 kernel library is there, which the layers of this folder call."""
     return platform.machine().lower() in ("x86_64", "amd64") and torch.backends.mkldnn.is_available()
