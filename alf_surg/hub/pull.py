@@ -50,7 +50,9 @@ def locate(adapter: str | os.PathLike[str], *, subfolder: str | None = None, **h
         raise AlfSurgError(f"{adapter}: is a file. An adapter is a folder, or a zip, with {CONFIG} and {WEIGHTS}.")
     if not hub_id(adapter):
         raise AlfSurgError(f"{adapter}: no such adapter folder, and not a Hub id such as `hospital/my-site`.")
-    with plain_errors(f"{adapter} (no such folder)" if path.parent.is_dir() else adapter):
+    if path.parent.is_dir() and "@" not in path.name and not hub_options.get("revision"):  # its name stays here
+        raise AlfSurgError(f"{adapter}: no such adapter folder. For the one on the Hub, write `{adapter}@main`.")
+    with plain_errors(adapter):
         return pull(str(adapter), subfolder=subfolder, **hub_options)
 
 

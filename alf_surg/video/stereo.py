@@ -2,6 +2,7 @@
 
 import numpy as np
 from jaxtyping import Float
+from PIL import Image
 
 from alf_surg.video.picture import Picture, sampled
 
@@ -23,10 +24,15 @@ def one_eye(picture: Picture) -> Picture:
         return picture
     above, beside = _likeness(_halves(picture))
     if above > ALIKE:
-        return picture[: height // 2].repeat(1 + (width > 0.975 * height), axis=0)
+        return _stretched(picture[: height // 2], 1, 1 + (width > 0.975 * height))
     if beside > ALIKE:
-        return picture[:, : width // 2].repeat(1 + (width < 1.9 * height), axis=1)
-    return picture[::2].repeat(2, axis=0) if _lines_alternate(picture) else picture
+        return _stretched(picture[:, : width // 2], 1 + (width < 1.9 * height), 1)
+    return _stretched(picture[::2], 1, 2) if _lines_alternate(picture) else picture
+
+
+def _stretched(eye: Picture, across: int, down: int) -> Picture:
+    """Smoothly, since a backbone takes the steps of repeated lines for texture."""
+    return np.asarray(Image.fromarray(eye).resize((across * eye.shape[1], down * eye.shape[0])))
 
 
 def _lines_alternate(picture: Picture) -> bool:
