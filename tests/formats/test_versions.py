@@ -48,9 +48,10 @@ def with_patches(frames):
     return replace(frames, patches=(127 * torch.stack([frames.vectors, frames.vectors.abs()], 1)).to(torch.int8))
 
 
-def test_adapter_2_predicts_as_it_did():
-    model = AlfSurgForPhaseRecognition.from_pretrained(HERE / "adapter-2")
-    for case in map(json.loads, (HERE / "predictions-2.jsonl").read_text().splitlines()):
+@pytest.mark.parametrize("version", [2, 3])
+def test_later_adapters_predict_as_they_did(version):
+    model = AlfSurgForPhaseRecognition.from_pretrained(HERE / f"adapter-{version}")
+    for case in map(json.loads, (HERE / f"predictions-{version}.jsonl").read_text().splitlines()):
         timeline = model.decode(with_patches(synthetic(case["seconds"], case["noise"])), online=case["online"])
         expected = [(start, phase, pytest.approx(sure, abs=0.01)) for start, phase, sure in case["segments"]]
         assert [(row.start, row.phase, row.confidence) for row in timeline] == expected

@@ -171,3 +171,12 @@ def test_listing_crosses_pages_and_filters(hub, stand_in):
     assert len(list_adapters(token=False)) == 5
     assert [listing.id for listing in list_adapters("Gastric Bypass")] == ["org/bypass"]
     assert [listing.f1 for listing in list_adapters("cholecystectomy", "siglip")] == [None, 70.0, 70.0, 70.0]
+
+
+def test_a_mistyped_path_is_not_looked_up_on_the_hub(hub, stand_in, tmp_path, monkeypatch):
+    hub.add("org/site", stand_in())
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "org").mkdir()
+    with pytest.raises(AlfSurgError, match="org/site@main"):
+        locate("org/site")
+    assert not hub.requests and locate("org/site@main").is_dir()

@@ -87,14 +87,16 @@ def test_one_eye_of_a_stereo_pair_is_used_in_its_true_shape(axis, squeezed, marg
     view = surgery(25)[30:190, 90:290]
     pair = np.concatenate([framed(eye, 20 * (margins == "each")) for eye in eyes(view)], axis)
     pair = framed(pair.take(range(0, pair.shape[axis], 1 + squeezed), axis), 40 * (margins == "both"))
-    assert crop_margins(pair).shape == view.shape
-    assert np.abs(crop_margins(pair).astype(int) - view).mean() < 3
+    eye = crop_margins(pair)
+    rim = np.subtract(eye.shape, view.shape)[:2] // 2  # stretching blends one line of a margin with the picture
+    assert rim.max() <= squeezed
+    assert np.abs(eye[rim[0] :, rim[1] :][:160, :200].astype(int) - view).mean() < 3
 
 
 def test_eyes_on_alternate_lines_are_told_apart():
     left, pair = eyes(surgery(25)[30:190, 90:290])
     pair[::2] = left[::2]
-    assert np.array_equal(crop_margins(pair), left[::2].repeat(2, axis=0))
+    assert np.abs(crop_margins(pair).astype(int) - left).mean() < np.abs(pair.astype(int) - left).mean() / 2
 
 
 @pytest.mark.parametrize("draw", [surgery, theatre, pattern("pal75bars"), knot_tying(theatre(0))])

@@ -109,3 +109,9 @@ def test_two_operations_in_one_file_are_refused_with_the_time(tmp_path, model, p
     first_is_not_wanted = Timeline("op", (), excluded=(Exclusion(0, len(earlier), NOT_SURGERY),))
     assert recognize(model, both, first_is_not_wanted).durations() == clean
     assert recognize(model, both, Timeline("op", (Segment(128, 130, "Exposure"),))).end == len(earlier) + len(pictures)
+
+
+def test_a_second_operation_starts_after_the_break_between_the_two_and_is_found_online_too(tmp_path, model, pictures):
+    both = filmed(tmp_path / "op.mp4", [*pictures, *[flat(0)] * 70, *pictures])
+    with pytest.raises(FileError, match=r"two operations.* 3:30"):
+        recognize(model, both, online=True)

@@ -12,7 +12,9 @@ from alf_surg.model.fitting import fit_model, new_model
 from alf_surg.stages import Operation
 from alf_surg.video.sketch import GRID
 from alf_surg.workflow.motion import flow
+from alf_surg.workflow.order import phase_order
 from alf_surg.workflow.pace import step_seconds
+from alf_surg.workflow.site import Site
 
 STEPS, FPS = Procedure.from_names("ABCDEF"), 4
 CYCLE = [0, 3, 1, 5, 2, 4]
@@ -50,6 +52,19 @@ def test_a_cycle_of_motions_is_learnt_from_scattered_examples(tmp_path):
     assert model.decoder.site.moves.argmax(1)[CYCLE].tolist() == [*CYCLE[1:], CYCLE[0]]
     assert accuracy(truth, model.decode(frames).probabilities.argmax(1)) > 93
     assert accuracy(truth, model.decode(frames, online=True).probabilities.argmax(1)) > 75
+
+
+def test_steps_that_repeat_before_a_closing_one_are_never_two_operations():
+    config = AlfSurgConfig(procedure=STEPS.to_dict(), dim=6, fps=1)
+    decoder, times = new_model(config).decoder, np.arange(120.0)
+    scores = np.tile(3 * np.eye(6).repeat(10, 0), (2, 1))
+    frames = Embeddings(times, torch.tensor(scores).float(), times < 0, 120.0)
+    fields = {name: np.ones(shape) for name, shape in Site.shapes(6, 6).items()}
+    fields |= {"shares": np.full(6, 1 / 6), "seconds": 60, "confusion": np.zeros((6, 6)), "noise": 0.2}
+    fields |= phase_order(STEPS.model_copy(update={"ordered": True}))._asdict()
+    for visits, restart in ((1, 60), (2, None)):
+        decoder.keep(Site(decoder.settings, **fields | {"visits": np.full(6, visits)}))
+        assert decoder.restart(scores, frames) == restart
 
 
 @pytest.mark.parametrize(

@@ -254,3 +254,11 @@ def test_online_a_glimpse_of_another_phase_changes_nothing_and_the_time_left_run
     low, high = np.transpose([moment.remaining_interval for moment in moments])
     left = frames.duration - frames.times
     assert np.mean((low < left) & (left < high)) > 0.8 and high[-1] < low[0]
+
+
+def test_only_a_phase_that_is_nearly_all_outside_the_body_makes_that_surgery():
+    frames, labels = labeled(1)
+    start = labels.segments[4].start
+    for seconds, ignored in ((24, []), (32, ["outside the body"])):
+        outside = replace(frames, excluded=(Exclusion(start, start + seconds, "outside the body"),))
+        assert fitted([Operation(outside, labels)]).config.ignored_exclusions == ignored
