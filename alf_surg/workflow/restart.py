@@ -29,7 +29,8 @@ def find_restart(observed: Observed, site: Site) -> int | None:
     ordered = ((scores - scores.mean(0)) / (scores.std(0) + 1e-9))[:, np.argsort(_places(site))]
     twice = (_in_order(ordered) + _in_order(ordered[::-1, ::-1])[::-1])[:-1]
     change = np.square(observed.vectors - np.roll(observed.vectors, 1, 0)).sum(1)
-    apart = settings.change_weight * change / (change.std() + 1e-9) - settings.link_weight * _links(observed.vectors)
+    apart = settings.change_weight * change / (change.std() + 1e-9)
+    apart += settings.link_weight * _missing_links(observed.vectors)
     cell = margin + int((twice + apart)[margin:-margin].argmax())
     if site.seconds / scores.shape[1] < settings.brief_seconds:  # such steps may cycle, whatever the procedure says
         is_twice_and_no_more = twice[cell] > settings.brief_share * ordered.max(1).sum()
@@ -42,15 +43,14 @@ def find_restart(observed: Observed, site: Site) -> int | None:
     return cell if least >= max(settings.least_contrast, settings.share_of_whole * contrast(slice(None))) else None
 
 
-def _links(vectors: Floats, each: int = 10) -> Floats:
-    """How many cells have the cells most like them on the other side of each. Few do between two patients."""
-    looks = vectors - vectors.mean(0)
+def _missing_links(vectors: Floats, each: int = 5) -> Floats:
+    """A cell links to those most like it, and few links join two patients. How far their count dips at each cell."""
+    looks, cells = vectors - vectors.mean(0), len(vectors)
     looks /= np.linalg.norm(looks, axis=1, keepdims=True) + 1e-9
-    alike, own = np.argpartition(-looks @ looks.T, each)[:, : each + 1], np.arange(len(looks))[:, None]
-    opened, closed = (
-        np.bincount(end(alike, own).ravel() + 1, minlength=len(looks) + 1) for end in (np.minimum, np.maximum)
-    )
-    return np.cumsum(opened - closed)[:-1] / each
+    alike, own = np.argpartition(-looks @ looks.T, each)[:, : each + 1], np.arange(cells)[:, None]
+    opened, closed = (np.bincount(end(alike, own).ravel() + 1, None, cells + 1) for end in (np.minimum, np.maximum))
+    links = np.cumsum(opened - closed)[:-1] / each
+    return np.minimum(np.maximum.accumulate(links), np.maximum.accumulate(links[::-1])[::-1]) - links
 
 
 def _places(site: Site) -> Floats:

@@ -129,10 +129,10 @@ class RestartSettings(_Settings):
     brief_seconds: float = 60.0
     brief_share: Share = 0.85
     """With phases that brief, two passes in order must explain this much of what the scores show."""
-    change_weight: float = 5.0
+    change_weight: float = 8.0
     """How much a sudden change of looks counts in placing it, beside the order of the scores."""
     link_weight: float = 3.0
-    """And against it, each cell that looks most like cells on the other side."""
+    """And a lack of cells that look alike on its two sides."""
 
 
 class OnlineSettings(_Settings):
