@@ -31,7 +31,7 @@ def figures(base: Embedder, shots: int, seed: int, adapt: bool | Adaptation) -> 
             yield from ((seed, *one) for one in measure(run, its_model, embedded(test, embedder), run.truth[test.name]))
 
 
-def main(shots: Annotated[list[int] | None, typer.Option()] = None, sets: int = 5, first_seed: int = 100) -> None:
+def main(shots: Annotated[list[int] | None, typer.Option()] = None, sets: int = 5, first_seed: int = 130) -> None:
     base = Embedder()
     for count in shots or (1, 4):
         for adapt in (False, True):

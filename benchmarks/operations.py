@@ -4,7 +4,7 @@
 
 A shot is 32 s from anywhere in its phase, and a phase's shots are spread over the operations. Each of `operations/` is
 left out in turn. `long/` and `condensed/` are predicted from all four, the latter by a procedure without lengths.
-Settings were chosen on seeds below 100, so figures are reported from 100 on.
+Settings were chosen on seeds below 130, so figures are reported from 130 on.
 """
 
 import csv
@@ -170,7 +170,7 @@ def report(measured: Iterable[tuple[int, str, list[float]]]) -> None:
 def main(
     shots: Annotated[list[int] | None, typer.Option()] = None,
     sets: int = 10,
-    first_seed: int = 100,
+    first_seed: int = 130,
     method: str = "workflow",
     backbone: str | None = None,
     precision: str = "auto",

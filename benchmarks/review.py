@@ -78,7 +78,7 @@ def draw(curves: dict[tuple[str, str], np.ndarray], path: Path) -> None:
     figure.savefig(path, dpi=90)
 
 
-def main(sets: int = 8, first_seed: int = 120, plot: Path | None = None) -> None:
+def main(sets: int = 8, first_seed: int = 130, plot: Path | None = None) -> None:
     embedder, generator, rows, waits = Embedder(), np.random.default_rng(0), defaultdict(list), defaultdict(list)
     for run in (run for run in fresh_runs(1, range(first_seed, first_seed + sets)) if run.folder != "condensed"):
         model = fitted(run, embedder)

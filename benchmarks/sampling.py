@@ -53,7 +53,7 @@ def measure(run: Run, fast: Embedder, exact: Embedder) -> Iterator[tuple[str, li
 def main(
     shots: Annotated[list[int] | None, typer.Option()] = None,
     sets: int = 5,
-    first_seed: int = 100,
+    first_seed: int = 130,
     precision: str = "fp32",
 ) -> None:
     warnings.simplefilter("ignore", AlfSurgWarning)  # that excluded time counts as wrong

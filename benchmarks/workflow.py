@@ -187,7 +187,7 @@ def main(
     parts: Annotated[list[str] | None, typer.Argument()] = None,
     shots: Annotated[list[int] | None, typer.Option()] = None,
     sets: int = 10,
-    first_seed: int = 100,
+    first_seed: int = 130,
     listed: Annotated[bool, typer.Option(help="Take the shots of shots.csv.")] = False,
     middle: Annotated[bool, typer.Option(help="Take shots from the middle of each phase.")] = False,
 ) -> None:

@@ -1,8 +1,8 @@
 """A reading in which the scores' errors drift, so that an hour of faint bias proves little and a clear change much.
 
-Each score's error is flicker, plus what lasts as long as a view, plus what lasts as long as a scene. Every phase
-carries a Kalman estimate of the last two, and takes in those of the phases that lead into it: an interacting multiple
-model filter.
+Each score's error is flicker, plus what lasts as long as a view, plus what lasts as long as a scene. Every state of
+the HMM, or every group of them, carries a Kalman estimate of the last two, and takes in those of the groups that lead
+into it: an interacting multiple model filter.
 """
 
 import numpy as np
@@ -16,13 +16,15 @@ from alf_surg.workflow.site import Site
 
 SETTLED = 100
 """After so many equal steps, a Kalman filter's gain no longer changes."""
+MANY_STATES = 100
+"""Beyond this a phase's states are one group, since a step's cost grows with the square of the groups."""
 
 
 class Errors:
-    """What lasts of the scores' errors, as each phase would have it: view, scene, and an offset of this variance."""
+    """What lasts of the scores' errors, as each group would have it: view, scene, and an offset of this variance."""
 
-    def __init__(self, site: Site, settings: ErrorSettings, offset: float = 0.0) -> None:
-        self.settings, self._means = settings, settings.jump * site.patterns
+    def __init__(self, patterns: Floats, settings: ErrorSettings, offset: float = 0.0) -> None:
+        self.settings, self._means = settings, settings.jump * patterns
         self._variances = np.array([settings.view, settings.scene, offset])
         self._lasting = np.array([settings.view_seconds, settings.scene_seconds, np.inf])
         self._errors, self._covariance = np.zeros((3, *self._means.shape)), np.diag(self._variances)
@@ -38,12 +40,12 @@ class Errors:
         self._scale = variance * self.settings.degrees_of_freedom
 
     def follow(self, belief: Floats, leads_to: Floats) -> None:
-        """Take a step from a `phases states` belief."""
+        """Take a step from a `groups states` belief."""
         flows = (belief[:, None] @ leads_to)[:, 0] + TINY
         self._errors = (flows / flows.sum(0)).T @ self._errors * self._kept
 
     def likelihoods(self, scores: Floats) -> Floats:
-        """Student's t of what each phase leaves unexplained of centred scores. Its errors learn from that."""
+        """Student's t of what each group leaves unexplained of centred scores. Its errors learn from that."""
         residues = scores - self._means - self._errors.sum(0)
         self._errors += self._gain * residues
         power = -self.settings.temper * (self.settings.degrees_of_freedom + len(scores) - 1) / 2
@@ -60,8 +62,7 @@ def read_with_drift(observed: Observed, site: Site) -> tuple[Floats, Trellis]:
 
     def read(scores: Floats, shares: Floats) -> tuple[Floats, Trellis]:
         # A recording's mean score holds each phase's signal, as far as the phase lasts.
-        scores = standardized(scores) + settings.signal * shares @ site.patterns
-        trellis = track(observed._replace(scores=scores), hmm, Errors(site, settings))
+        trellis = track(observed._replace(scores=standardized(scores) + settings.signal * shares), hmm, settings)
         return trellis.beliefs()[:, 0], trellis
 
     beliefs, _ = read(observed.scores, spent / spent.sum())
@@ -73,16 +74,18 @@ def read_with_drift(observed: Observed, site: Site) -> tuple[Floats, Trellis]:
     return read(scores, beliefs[usable].mean(0))
 
 
-def track(observed: Observed, hmm: HMM, errors: Errors) -> Trellis:
+def track(observed: Observed, hmm: HMM, settings: ErrorSettings) -> Trellis:
     """The forward pass."""
     moves, phases = hmm.transitions(observed.seconds), len(hmm.seconds)
-    filtered, leads_to = np.exp(observed.told).repeat(len(moves) // phases, 1), to_phases(moves, phases)
+    groups = phases if len(moves) > MANY_STATES else len(moves)
+    errors = Errors((np.eye(phases) - 1 / phases).repeat(groups // phases, 0), settings)
+    filtered, leads_to = np.exp(observed.told).repeat(len(moves) // phases, 1), to_groups(moves, groups)
     shown, predicted = observed.scores - observed.scores.mean(1, keepdims=True), [hmm.start() + TINY]
     for _ in range(SETTLED):
         errors.advance(observed.seconds)
     for scores, usable, belief in zip(shown, observed.usable, filtered, strict=True):
         belief *= predicted[-1]
-        within = belief.reshape(phases, -1)
+        within = belief.reshape(groups, -1)
         if usable:
             within *= errors.likelihoods(scores)[:, None] + TINY**0.25
         belief /= belief.sum()
@@ -91,6 +94,6 @@ def track(observed: Observed, hmm: HMM, errors: Errors) -> Trellis:
     return Trellis(filtered[:, None], np.array(predicted)[:-1, None], moves, hmm)
 
 
-def to_phases(moves: Floats, phases: int) -> Floats:
-    """`phases states phases`: the probability of going from each of a phase's states to each phase."""
-    return moves.reshape(phases, -1, phases, len(moves) // phases).sum(-1)
+def to_groups(moves: Floats, groups: int) -> Floats:
+    """`groups states groups`: the probability of going from each of a group's states to each group."""
+    return moves.reshape(groups, -1, groups, len(moves) // groups).sum(-1)

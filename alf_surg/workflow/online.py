@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from alf_surg.core.arrays import Floats
-from alf_surg.workflow.drift import Errors, to_phases
+from alf_surg.workflow.drift import Errors, to_groups
 from alf_surg.workflow.emission import estimate_offset, to_emissions
 from alf_surg.workflow.hmm import HMM, TINY, by_phase, likelihood
 from alf_surg.workflow.site import Site
@@ -26,7 +26,7 @@ class ForwardFilter:
         self.site, self._moves = site, lru_cache(maxsize=8)(partial(_moves, hmm))
         self._shifts = site.perturbations(online.score_error) + site.log_prior
         self._states, self._left = np.tile(hmm.start(), (len(self._shifts), 1)), _time_left(hmm, float(site.seconds))
-        self._errors = Errors(site, online.drift, online.offset)
+        self._errors = Errors(site.patterns, online.drift, online.offset)
         self._drifting = online.drift.share * site.snr.noisiness(site.settings)
         self._spent, self._totals = np.zeros(phases), np.zeros((phases, phases))
         self._leads, self._shown = np.zeros(phases), np.zeros(phases)
@@ -80,7 +80,7 @@ class ForwardFilter:
 
 
 def _moves(hmm: HMM, seconds: float) -> tuple[Floats, Floats]:
-    return (moves := hmm.transitions(seconds)), to_phases(moves, len(hmm.seconds))
+    return (moves := hmm.transitions(seconds)), to_groups(moves, len(hmm.seconds))
 
 
 def _time_left(hmm: HMM, usual: float) -> Floats:

@@ -113,7 +113,8 @@ class DriftSettings(ErrorSettings):
     view_seconds: Positive = 12.0
     scene: Positive = 0.2
     scene_seconds: Positive = 400.0
-    temper: Positive = 0.72
+    jump: Positive = 0.6
+    temper: Positive = 0.8
     cut: Share = 0.15
     signal: Positive = 1.8
     """How far a standardized score rises in its phase, on the whole."""

@@ -1,7 +1,5 @@
 """The model of the scores' errors, against textbook filters and planted values."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -18,7 +16,7 @@ def test_while_phases_do_not_change_the_filter_gives_a_gaussian_processes_likeli
     random, settings = np.random.default_rng(seed), ErrorSettings(degrees_of_freedom=1e7, temper=1)
     steps, scores = random.uniform(1, 9, 30), random.normal(size=(30, 3))
     scores -= scores.mean(1, keepdims=True)
-    errors, found = Errors(SimpleNamespace(patterns=PATTERNS), settings, offset=0.5), np.zeros(3)
+    errors, found = Errors(PATTERNS, settings, offset=0.5), np.zeros(3)
     for seconds, shown in zip(steps, scores, strict=True):
         errors.advance(seconds)
         errors.follow(np.ones((3, 1)), np.eye(3)[:, None])
