@@ -77,7 +77,7 @@ def variants(pictures: list[Picture]) -> Iterator[tuple[str, list[Picture | None
 
 def write(path: Path, pictures: list[Picture | None]) -> Path:
     with av.open(path, "w") as file:
-        options = {"crf": "16", "preset": "ultrafast", "g": "32"}
+        options = {"crf": "16", "preset": "ultrafast", "g": "32", "threads": "1"}
         stream = file.add_stream("libx264", Fraction(1, STEP), options, width=250, height=250)
         for number, picture in enumerate(pictures):
             if picture is not None:

@@ -80,7 +80,7 @@ def few_shot_f1(backbone: str | Path) -> list[float]:
     embedder, means = Embedder(backbone, device="cpu"), []
     for folder, shots in product(("operations", "long"), (1, 4)):
         scores = []
-        for run in fresh_runs(shots, range(100, 103)):
+        for run in fresh_runs(shots, range(130, 133)):
             if run.folder == folder:
                 [test] = run.tests
                 found = fitted(run, embedder).decode(embedded(test, reader(embedder)))
