@@ -22,7 +22,7 @@ from alf_surg.stages import Features, FitOptions, Operation
 MAX_FOLDS, AMPLE = 5, 30
 """Labelled recordings are left out in groups: ever fewer as their number nears `AMPLE`, since half of many will do."""
 DRAWS = 40
-REACH = 1.5
+REACH = 1.645
 """Half of a range, in standard deviations."""
 LEAST_SPREAD = 3.0
 """In points. Operations differ by more than a few that happen to agree would suggest."""
