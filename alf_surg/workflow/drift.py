@@ -5,6 +5,8 @@ the HMM, or every group of them, carries a Kalman estimate of the last two, and 
 into it: an interacting multiple model filter.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from alf_surg.core.arrays import Floats
@@ -14,8 +16,6 @@ from alf_surg.workflow.scorer import moments, ridge
 from alf_surg.workflow.settings import ErrorSettings, RidgeSettings
 from alf_surg.workflow.site import Site
 
-SETTLED = 100
-"""After so many equal steps, a Kalman filter's gain no longer changes."""
 MANY_STATES = 100
 """Beyond this a phase's states are one group, since a step's cost grows with the square of the groups."""
 
@@ -27,15 +27,15 @@ class Errors:
         self.settings, self._means = settings, settings.jump * patterns
         self._variances = np.array([settings.view, settings.scene, offset])
         self._lasting = np.array([settings.view_seconds, settings.scene_seconds, np.inf])
-        self._errors, self._covariance = np.zeros((3, *self._means.shape)), np.diag(self._variances)
+        self._errors, self.covariance = np.zeros((3, *self._means.shape)), np.diag(self._variances)
 
     def advance(self, seconds: float, cells: float = 1.0) -> None:
         """Let time pass, up to scores that are worth this many cells. `likelihoods` then works for any such step."""
         kept = np.exp(-seconds / self._lasting)
-        covariance = self._covariance * np.outer(kept, kept) + np.diag(self._variances * (1 - kept**2))
+        covariance = self.covariance * np.outer(kept, kept) + np.diag(self._variances * (1 - kept**2))
         variance = covariance.sum() + self.settings.flicker / max(cells, 1e-9)
         gain = covariance.sum(1) / variance
-        self._covariance = covariance - variance * np.outer(gain, gain)
+        self.covariance = covariance - variance * np.outer(gain, gain)
         self._kept, self._gain = kept[:, None, None], gain[:, None, None]
         self._scale = variance * self.settings.degrees_of_freedom
 
@@ -81,8 +81,8 @@ def track(observed: Observed, hmm: HMM, settings: ErrorSettings) -> Trellis:
     errors = Errors((np.eye(phases) - 1 / phases).repeat(groups // phases, 0), settings)
     filtered, leads_to = np.exp(observed.told).repeat(len(moves) // phases, 1), to_groups(moves, groups)
     shown, predicted = observed.scores - observed.scores.mean(1, keepdims=True), [hmm.start() + TINY]
-    for _ in range(SETTLED):
-        errors.advance(observed.seconds)
+    errors.covariance = _settled(settings, observed.seconds)
+    errors.advance(observed.seconds)
     for scores, usable, belief in zip(shown, observed.usable, filtered, strict=True):
         belief *= predicted[-1]
         within = belief.reshape(groups, -1)
@@ -97,3 +97,12 @@ def track(observed: Observed, hmm: HMM, settings: ErrorSettings) -> Trellis:
 def to_groups(moves: Floats, groups: int) -> Floats:
     """`groups states groups`: the probability of going from each of a group's states to each group."""
     return moves.reshape(groups, -1, groups, len(moves) // groups).sum(-1)
+
+
+@lru_cache(maxsize=16)
+def _settled(settings: ErrorSettings, step_seconds: float) -> Floats:
+    """The covariance after so many equal steps that it no longer changes."""
+    errors = Errors(np.zeros((1, 1)), settings)
+    for _ in range(100):
+        errors.advance(step_seconds)
+    return errors.covariance

@@ -32,33 +32,43 @@ class HMM(NamedTuple):
 
     @property
     def _stage_seconds(self) -> Floats:
-        return np.kron(self.seconds, np.repeat(self.settings.paces, self.settings.stages) / self.settings.stages)
-
-    @property
-    def _enters(self) -> Floats:
-        return np.kron(self.settings.pace_shares, np.eye(self.settings.stages)[0])
-
-    @property
-    def _leaves(self) -> Floats:
-        return np.tile(np.eye(self.settings.stages)[-1], len(self.settings.paces))
+        return np.outer(self.seconds, _stay(self.settings).shares).ravel()
 
     def start(self) -> Floats:
         """Where a recording starts."""
-        shares = np.repeat(self.settings.pace_shares, self.settings.stages)
-        time_spent = self._stage_seconds * np.tile(shares, len(self.seconds))
-        return (1 - self.cut) * np.kron(self.order.start, self._enters) + self.cut * time_spent / time_spent.sum()
+        stay = _stay(self.settings)
+        time_spent = np.outer(self.seconds, stay.shares * stay.chances).ravel()
+        entering = np.outer(self.order.start, stay.enters).ravel()
+        return (1 - self.cut) * entering + self.cut * time_spent / time_spent.sum()
 
     def transitions(self, seconds: float) -> Floats:
         """The probability of going from the row's state to the column's within a step of this length."""
-        moving = -np.expm1(-seconds / self._stage_seconds)
-        onward = np.kron(np.eye(len(moving) // self.settings.stages), np.eye(self.settings.stages, k=1))
-        onward += np.kron(self.order.moves, np.outer(self._leaves, self._enters))
+        moving, stay = -np.expm1(-seconds / self._stage_seconds), _stay(self.settings)
+        onward = np.einsum("pq,s,t->psqt", self.order.moves, stay.leaves, stay.enters).reshape(len(moving), -1)
+        onward += np.diag(np.tile(1 - stay.leaves, len(self.seconds))[:-1], 1)
         return np.diag(1 - moving) + moving[:, None] * onward
 
     def end(self) -> Floats:
         """How well each state suits the end of a recording."""
-        finishing = np.kron(self.order.end, self._leaves) / self._stage_seconds
+        finishing = np.outer(self.order.end, _stay(self.settings).leaves).ravel() / self._stage_seconds
         return (1 - self.cut) * finishing * self.seconds.sum() + self.cut
+
+
+class _Stay(NamedTuple):
+    """One phase's states."""
+
+    shares: Floats
+    """Of the phase's usual length."""
+    chances: Floats
+    """Of the state's pace."""
+    enters: Floats
+    leaves: Floats
+
+
+def _stay(settings: HMMSettings) -> _Stay:
+    paces, chances = np.array([settings.paces, settings.pace_shares]).repeat(settings.stages, 1)
+    stage = np.arange(len(paces)) % settings.stages
+    return _Stay(paces / settings.stages, chances, chances * (stage == 0), 1.0 * (stage == settings.stages - 1))
 
 
 class Trellis(NamedTuple):
