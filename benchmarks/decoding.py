@@ -37,8 +37,13 @@ def fed(recording: Recording, times: np.ndarray, cores: int, gpu: torch.device |
 
 
 def rate(work: Callable[[], int]) -> float:
-    start = time.perf_counter()
-    return work() / (time.perf_counter() - start)
+    """The median of five runs, since a first pass takes under a second."""
+
+    def once() -> float:
+        start = time.perf_counter()
+        return work() / (time.perf_counter() - start)
+
+    return float(np.median([once() for _ in range(5)]))
 
 
 def main() -> None:
