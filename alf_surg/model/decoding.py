@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from alf_surg.core.arrays import Flags, Floats, Indices
 from alf_surg.core.timeline import (
@@ -39,7 +40,7 @@ BREAK_SECONDS, BREAK_REACH = 60.0, 600.0
 class Pieces(NamedTuple):
     """A recording that is cut at every frame, and at every edge of a label or an exclusion."""
 
-    edges: Floats
+    edges: NDArray[np.float64]
     rows: Indices
     """Each one's frame."""
     fixed: Indices
@@ -56,7 +57,7 @@ class Pieces(NamedTuple):
         return cls(np.append(times, frames.duration), rows, fixed, ~is_excluded(times, excluded), excluded)
 
     @property
-    def times(self) -> Floats:
+    def times(self) -> NDArray[np.float64]:
         return self.edges[:-1]
 
     @property
@@ -101,7 +102,8 @@ def decode(
     counted = np.flatnonzero(choice != UNLABELED)
     paths = shared_draws(believed[counted]) if posterior.paths is None else posterior.paths[:, before[counted]]
     held = np.where(fixed[counted] == UNLABELED, paths, fixed[counted].astype(np.int16))
-    draws = Draws(*(one[counted] for one in (pieces.times, pieces.seconds, fixed, choice)), held, len(config.phases))
+    times, seconds = pieces.times[counted], pieces.seconds[counted]
+    draws = Draws(times, seconds, fixed[counted], choice[counted], held, len(config.phases))
     sampled = (choice != UNLABELED) & np.append(True, np.diff(pieces.rows) > 0)
     return replace(
         _segmented(pieces, choice, probabilities.max(1), labels, config),

@@ -59,7 +59,7 @@ def migrate_weights(stored: dict[str, Tensor], config: Any, version: int) -> dic
 
 def _config_3(stored: dict[str, Any]) -> dict[str, Any]:
     """Until then, no errors drifted online."""
-    config = copy.deepcopy(stored) | {"format_version": 3}
+    config: dict[str, Any] = copy.deepcopy(stored) | {"format_version": 3}
     settings = config.get("modules", {}).get("decoder", {}).get("settings", {})
     settings.get("online", {})["drift"] = {"share": 0}
     settings.get("restart", {}).pop("change_cells", None)
