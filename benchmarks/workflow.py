@@ -102,9 +102,12 @@ def situations(run: Run) -> Figures:
 
 
 def restarts(run: Run) -> Figures:
-    """The operation that was left out: alone, in parts, and before or after one of `long/` and `condensed/`."""
+    """The operation that was left out: alone, in parts, and before or after each of the other nine."""
     model, (frames, _) = fitted(run), left_out(run)
-    others = [embedded(one, EMBEDDER) for name in ("long", "condensed") for one in labeled_folder(name)[0]]
+    others = [
+        embedded(one, EMBEDDER)
+        for one in [*run.support, *(one for name in ("long", "condensed") for one in labeled_folder(name)[0])]
+    ]
     own, *rest = (
         (model.score(one), one.vectors.numpy()) for one in (without(f, f.excluded) for f in [frames, *others])
     )
@@ -116,7 +119,7 @@ def restarts(run: Run) -> Figures:
 
     for one in (own, *rest, *zip(*(np.array_split(column, 3) for column in own), strict=True)):
         yield "% refused of single operations and their thirds", [100 * (found(one) is not None)]
-    for name, other in zip(["long", *["condensed"] * 5], rest, strict=True):
+    for name, other in zip([*["one that was fitted on"] * 3, "long", *["condensed"] * 5], rest, strict=True):
         for first, second in ((own, other), (other, own)):
             yield f"% refused, joined to {name}", [100 * ((cell := found(first, second)) is not None)]
             if cell is not None:

@@ -58,11 +58,11 @@ def migrate_weights(stored: dict[str, Tensor], config: Any, version: int) -> dic
 
 
 def _config_3(stored: dict[str, Any]) -> dict[str, Any]:
-    """Until then, no errors drifted online."""
+    """Until then, no errors drifted online. What finds a second operation shapes no timeline, and starts afresh."""
     config: dict[str, Any] = copy.deepcopy(stored) | {"format_version": 3}
     settings = config.get("modules", {}).get("decoder", {}).get("settings", {})
     settings.get("online", {})["drift"] = {"share": 0}
-    settings.get("restart", {}).pop("change_cells", None)
+    settings.pop("restart", None)
     return config
 
 

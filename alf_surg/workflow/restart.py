@@ -1,4 +1,4 @@
-"""Finding a second operation in one recording: both sides of some moment show all phases as clearly as the whole."""
+"""Finding a second operation in one recording: two passes through the order fit far better than one."""
 
 import numpy as np
 
@@ -19,15 +19,9 @@ def find_restart(observed: Observed, site: Site) -> int | None:
     if repeats or scores.shape[1] < LEAST_PHASES or len(scores) <= 2 * margin or observed.vectors is None:
         return None
 
-    def contrast(cells: slice) -> float:
-        """How far each phase's score stands out while it lasts, on average."""
-        part = Observed(scores[cells], np.ones(len(scores[cells]), bool), observed.seconds)
-        beliefs = read(part, site, whole=True).beliefs
-        means = beliefs.T @ (part.scores - part.scores.mean(0)) / (beliefs.sum(0)[:, None] + 3)
-        return float(np.mean(means.diagonal() - means.mean(1)))
-
     ordered = ((scores - scores.mean(0)) / (scores.std(0) + 1e-9))[:, np.argsort(_places(site))]
-    twice = (_in_order(ordered) + _in_order(ordered[::-1, ::-1])[::-1])[:-1]
+    once = _in_order(ordered)
+    twice = (once + _in_order(ordered[::-1, ::-1])[::-1])[:-1]
     change = np.square(observed.vectors - np.roll(observed.vectors, 1, 0)).sum(1)
     apart = settings.change_weight * change / (change.std() + 1e-9)
     apart += settings.link_weight * _missing_links(observed.vectors)
@@ -36,11 +30,19 @@ def find_restart(observed: Observed, site: Site) -> int | None:
         is_twice_and_no_more = twice[cell] > settings.brief_share * ordered.max(1).sum()
         if not (is_twice_and_no_more and observed.duration > 1.5 * site.seconds):
             return None
-    shorter, longer = sorted([slice(0, cell), slice(cell, len(scores))], key=lambda side: side.stop - side.start)
-    if (least := contrast(shorter)) < settings.least_contrast:
+    if twice[cell] - once[-1] < settings.least_gain * min(cell, len(scores) - cell):
         return None
-    least = min(least, contrast(longer))
-    return cell if least >= max(settings.least_contrast, settings.share_of_whole * contrast(slice(None))) else None
+    sides = np.split(scores, [cell])
+    return cell if all(_shows_most_phases(side, observed.seconds, site) for side in sides) else None
+
+
+def _shows_most_phases(scores: Floats, cell_seconds: float, site: Site) -> bool:
+    """Whether each phase's score stands out while it lasts: clearly on average, and in the fainter half too."""
+    beliefs = read(Observed(scores, np.ones(len(scores), bool), cell_seconds), site, whole=True).beliefs
+    means = beliefs.T @ (scores - scores.mean(0)) / (beliefs.sum(0)[:, None] + 3)
+    contrasts, settings = np.sort(means.diagonal() - means.mean(1)), site.settings.restart
+    faint, clear = (half.mean() for half in np.split(contrasts, [len(contrasts) // 2]))
+    return bool(contrasts.mean() > settings.least_contrast and faint > settings.faint_share * clear)
 
 
 def _missing_links(vectors: Floats, each: int = 5) -> Floats:

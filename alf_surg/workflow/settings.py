@@ -124,9 +124,12 @@ class DriftSettings(ErrorSettings):
 
 
 class RestartSettings(_Settings):
-    share_of_whole: Positive = 0.64
-    """In two operations, the phases stand out on either side of the restart at least this much of the whole's."""
-    least_contrast: Positive = 0.42
+    least_gain: Positive = 0.5
+    """What a second pass through the order must add to the standardized scores, for each cell of the shorter side."""
+    least_contrast: Positive = 0.48
+    """How far the phases must stand out on either side."""
+    faint_share: Share = 0.17
+    """And the fainter half of them, against the clearer."""
     brief_seconds: float = 60.0
     brief_share: Share = 0.85
     """With phases that brief, two passes in order must explain this much of what the scores show."""
