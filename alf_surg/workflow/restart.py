@@ -49,7 +49,9 @@ def _missing_links(vectors: Floats, each: int = 5) -> Floats:
     """A cell links to those most like it, and few links join two patients. How far their count dips at each cell."""
     looks, cells = vectors - vectors.mean(0), len(vectors)
     looks /= np.linalg.norm(looks, axis=1, keepdims=True) + 1e-9
-    alike, own = np.argpartition(-looks @ looks.T, each)[:, : each + 1], np.arange(cells)[:, None]
+    batches = np.array_split(looks, cells // 256 + 1)
+    alike = np.concatenate([np.argpartition(-some @ looks.T, each)[:, : each + 1].copy() for some in batches])
+    own = np.arange(cells)[:, None]
     opened, closed = (np.bincount(end(alike, own).ravel() + 1, None, cells + 1) for end in (np.minimum, np.maximum))
     links = np.cumsum(opened - closed)[:-1] / each
     return np.minimum(np.maximum.accumulate(links), np.maximum.accumulate(links[::-1])[::-1]) - links
