@@ -13,7 +13,7 @@ import av
 from av.container import InputContainer
 
 from alf_surg.core.errors import AlfSurgError
-from alf_surg.video.container import FORMATS, MAX_PIXELS, SUFFIXES
+from alf_surg.video.container import ANY_TAGS, FORMATS, MAX_PIXELS, SUFFIXES
 
 STREAM_PATIENCE, FILE_PATIENCE = 300.0, 20.0
 """Seconds for which a lost signal is awaited, and after which a file that has stopped growing is finished."""
@@ -80,7 +80,7 @@ def _address(typed: str, patience: float) -> Source:
 
 
 def _opener(target: Any, options: dict[str, str], **settings: Any) -> Callable[[], InputContainer]:
-    return lambda: av.open(target, "r", options=_OPTIONS | options, metadata_errors="replace", **settings)
+    return lambda: av.open(target, "r", options=_OPTIONS | options, **ANY_TAGS, **settings)
 
 
 def _may_grow(path: Path, patience: float) -> bool:

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import av
 from av.codec.hwaccel import HWAccel
@@ -27,6 +28,8 @@ SUFFIXES = frozenset({
 FORMATS = "asf,avi,dv,flv,matroska,mov,mpeg,mpegts,mxf,nut,ogg,yuv4mpegpipe"
 """FFmpeg goes by a file's content, not its name. Only containers that hold their own pictures are let through:
 a playlist, whatever it is called, could point the decoder at other files or at the network."""
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+"""PyAV 18 refuses a file whose tags are not UTF-8 without this. Later ones take any tags, and refuse the option."""
 # `sortdts` has an AVI read by its index. Otherwise its frames are counted, and any that are lost shift all later times.
 _OPTIONS = {"protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS), "fflags": "+sortdts"}
 _BARE = ("mpegvideo", "h264", "hevc")
@@ -127,9 +130,7 @@ def open_video(path: Path, decoder: int | HWAccel = 1) -> Iterator[VideoFile]:
             if is_dicom(path):
                 source, formats = opened.enter_context(PixelData(path)), ",".join((FORMATS, *_BARE))
             options = _OPTIONS | {"format_whitelist": formats}
-            container = opened.enter_context(
-                av.open(source, "r", options=options, metadata_errors="replace", hwaccel=gpu)
-            )
+            container = opened.enter_context(av.open(source, "r", options=options, hwaccel=gpu, **ANY_TAGS))
         except (av.FFmpegError, OSError) as error:
             raise AlfSurgError(f"{path}: {_why_unreadable(path, error)}") from None
         stream = _video_stream(container, path)
@@ -159,10 +160,10 @@ def _video_stream(container: InputContainer, path: Path) -> av.VideoStream:
         raise AlfSurgError(f"{path}: holds no video.")
     if not (streams := [stream for stream in streams if stream.codec_context is not None]):
         raise AlfSurgError(f"{path}: its video codec is not one that FFmpeg decodes. Export it as H.264.")
-    stream = max(streams, key=lambda stream: stream.width * stream.height)
-    if not stream.width:  # what FFmpeg reports both for pictures above `max_pixels` and for unreadable ones
+    stream = max(streams, key=lambda stream: stream.codec_context.width * stream.codec_context.height)
+    if not (codec := stream.codec_context).width:  # both for pictures above `max_pixels` and for unreadable ones
         raise AlfSurgError(f"{path}: its pictures are damaged, or larger than the limit of 8192x4320.")
-    check_size(path, stream.width, stream.height)
+    check_size(path, codec.width, codec.height)
     return stream
 
 

@@ -57,14 +57,15 @@ def encode(pictures: Iterable[Picture], target: Path, rate: Fraction, chapters: 
     """As H.264, at a quality at which the loss is hard to see."""
     with _mp4(target, chapters) as file:
         stream = file.add_stream("libx264", rate, {"preset": "veryfast", "crf": "20"})
-        codec, stream.pix_fmt = stream.codec_context, "yuv420p"
+        codec = stream.codec_context
+        codec.pix_fmt = "yuv420p"
         codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
         for number, picture in enumerate(pictures):
             if number == 0:
-                stream.height, stream.width = (2 * math.ceil(side / 2) for side in picture.shape[:2])
+                codec.height, codec.width = (2 * math.ceil(side / 2) for side in picture.shape[:2])
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24").reformat(
-                stream.width,
-                stream.height,
+                codec.width,
+                codec.height,
                 "yuv420p",
                 dst_colorspace=Colorspace.ITU709,
                 dst_color_range=ColorRange.MPEG,

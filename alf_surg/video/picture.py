@@ -3,10 +3,11 @@
 import threading
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any
+from typing import Any, SupportsFloat
 
 import av
 import numpy as np
+from av.filter import Graph
 from av.video.reformatter import ColorPrimaries, Colorspace, ColorTrc, VideoReformatter
 from jaxtyping import UInt8
 from numpy.typing import ArrayLike
@@ -40,17 +41,15 @@ def sampled(picture: Picture, side: int) -> Picture:
 class Screen:
     """Turns one stream's frames into upright, progressive RGB pictures with square pixels."""
 
-    def __init__(self, pixel_shape: Fraction | None) -> None:
+    def __init__(self, pixel_shape: SupportsFloat | None) -> None:
         # Scalers leave ratios such as 9536:9519 behind, and damaged headers leave absurd ones.
-        stretched = pixel_shape and 1 / 4 <= pixel_shape <= 4 and abs(pixel_shape - 1) > 0.01
-        self._stretch = float(pixel_shape) if pixel_shape and stretched else 1.0
+        stretch = float(pixel_shape or 1)
+        self._stretch = stretch if 1 / 4 <= stretch <= 4 and abs(stretch - 1) > 0.01 else 1.0
         self._converter, self._downloader = VideoReformatter(), VideoReformatter()
         self._field_filter = lru_cache(maxsize=1)(_field_filter)
 
     def show(self, frame: av.VideoFrame) -> Picture:
-        if (
-            frame.format.name == "cuda"
-        ):  # in the layout of a processor's decoder, so that every pixel comes out the same
+        if frame.format.name == "cuda":  # in a processor's layout, so that every pixel comes out the same
             frame = self._downloader.reformat(frame, format="yuv420p", threads=1)
         shown = self._one_field(frame) if frame.interlaced_frame else frame
         width = round(frame.width * self._stretch)
@@ -78,8 +77,8 @@ def _tone_mapper(*kind_of_frame: int) -> tuple[VideoReformatter, threading.Lock]
     return VideoReformatter(), threading.Lock()
 
 
-def _field_filter(width: int, height: int, pixel_format: str) -> av.filter.Graph:
-    graph = av.filter.Graph()
+def _field_filter(width: int, height: int, pixel_format: str) -> Graph:
+    graph = Graph()
     source = graph.add_buffer(width=width, height=height, format=av.VideoFormat(pixel_format), time_base=Fraction(1))
     graph.link_nodes(source, graph.add("field", "top"), graph.add("buffersink")).configure()
     return graph

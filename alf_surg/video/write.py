@@ -15,10 +15,11 @@ def write_video(path: Path, pictures: Iterable[Picture], rate: int, options: Map
     """Write H.264 in MP4. `options` go to x264."""
     with atomic_path(path) as draft, av.open(draft, "w", format="mp4", options={"movflags": "faststart"}) as file:
         stream = file.add_stream("libx264", Fraction(rate), {"preset": "veryfast", **(options or {})})
-        stream.pix_fmt = "yuv420p"
-        stream.codec_context.colorspace = Colorspace.ITU601  # what the conversion uses; untagged, players would guess
+        codec = stream.codec_context
+        codec.pix_fmt = "yuv420p"
+        codec.colorspace = Colorspace.ITU601  # what the conversion uses; untagged, players would guess
         for number, picture in enumerate(pictures):
             if number == 0:
-                stream.height, stream.width = picture.shape[:2]
+                codec.height, codec.width = picture.shape[:2]
             file.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
         file.mux(stream.encode())

@@ -85,7 +85,7 @@ def race(video: Path, adapter: Path, environment: Environment, peer_seconds: int
 def decoding_cost(video: Path) -> str:
     """The bit rate, and how fast one core decodes the first half minute."""
     with av.open(video) as file:
-        file.streams.video[0].thread_count = 1
+        file.streams.video[0].codec_context.thread_count = 1
         start = time.process_time()
         frames = sum(1 for _ in zip(range(750), file.decode(video=0), strict=False))
         return f"{file.bit_rate / 1e6:.2f} Mb/s, {frames / (time.process_time() - start):.0f} frames/s on one core"

@@ -75,7 +75,7 @@ def test_a_pipe_that_is_faster_than_life_loses_nothing(stream, tmp_path):
 
 @pytest.mark.parametrize("name", ["op.ts", "op.mkv", "op.mp4"])
 def test_a_file_that_is_still_being_written(tmp_path, name):
-    muxer = {"live": "1", "movflags": "frag_keyframe+empty_moov"}
+    muxer = {"op.mkv": {"live": "1"}, "op.mp4": {"movflags": "frag_keyframe+empty_moov"}}.get(name)
     content = write_clip(tmp_path / name, 100, options=QUICK, muxer=muxer).read_bytes()
     chunks = [content[start : start + 2000] for start in range(0, len(content), 2000)]
     with (tmp_path / name).open("wb", buffering=0) as file:

@@ -18,7 +18,7 @@ def film(path, drapes=()):
     with av.open(path, "w") as file:
         file.metadata["title"] = "Jane Doe"
         video = file.add_stream("libx264", 10, {"x264-params": "keyint=20:min-keyint=20:scenecut=0", "crf": "10"})
-        video.width, video.height, video.metadata["handler_name"] = 96, 64, "Jane Doe"
+        video.codec_context.width, video.codec_context.height, video.metadata["handler_name"] = 96, 64, "Jane Doe"
         sound = file.add_stream("aac", 8000)
         for number in range(120):
             color = (40, 110, 150) if number in drapes else (130 + number, 60, 60)

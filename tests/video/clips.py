@@ -43,10 +43,11 @@ def write_clip(
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(f"file:{path}", "w", options=muxer or {}) as file:
         stream = file.add_stream(codec, Fraction(rate), (REPEATABLE if codec == "libx264" else {}) | (options or {}))
-        stream.height, stream.width = draw(0).shape[:2]
-        stream.pix_fmt, stream.thread_count = pixels, 1
+        encoder = stream.codec_context
+        encoder.height, encoder.width = draw(0).shape[:2]
+        encoder.pix_fmt, encoder.thread_count = pixels, 1
         if not codec.startswith("libx26"):
-            stream.bit_rate = 600_000
+            encoder.bit_rate = 600_000
         if setup:
             setup(stream)
         for number in numbers:

@@ -96,7 +96,7 @@ def test_one_eye_of_a_stereo_pair_is_used_in_its_true_shape(axis, squeezed, marg
 def test_eyes_on_alternate_lines_are_told_apart():
     left, pair = eyes(surgery(25)[30:190, 90:290])
     pair[::2] = left[::2]
-    assert np.abs(crop_margins(pair).astype(int) - left).mean() < np.abs(pair.astype(int) - left).mean() / 2
+    assert np.array_equal(crop_margins(pair), Image.fromarray(left[::2]).resize((200, 160)))
 
 
 @pytest.mark.parametrize("draw", [surgery, theatre, pattern("pal75bars"), knot_tying(theatre(0))])

@@ -205,3 +205,14 @@ def test_real_clips_match_a_full_decode(real_data):
     with av.open(path) as file:
         expected = [one.to_ndarray(format="rgb24") for n, one in enumerate(file.decode(video=0)) if n % 100 == 0]
     assert np.array_equal([picture for _, picture in read_frames(path, 0.25)], expected)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi"])
+def test_tags_that_are_not_utf_8_do_no_harm(tmp_path, suffix):
+    def titled(stream):
+        stream.container.metadata["title"] = stream.metadata["title"] = "Muller"
+
+    path = write_clip(tmp_path / f"op.{suffix}", 50, setup=titled)
+    assert b"Muller" in (content := path.read_bytes())
+    path.write_bytes(content.replace(b"Muller", "Müller".encode("latin-1")))
+    assert [number_of(picture) for _, picture in read_frames(path)] == [0, 25]

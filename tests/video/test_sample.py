@@ -27,4 +27,5 @@ def test_the_labels_lie_within_the_truth_and_leave_the_fourth_unseen(sample):
 
 def test_a_browser_can_play_it(sample):
     with av.open(sample.unseen) as file:
-        assert (file.streams.video[0].name, file.streams.video[0].pix_fmt) == ("h264", "yuv420p")
+        codec = file.streams.video[0].codec_context
+        assert (codec.name, codec.pix_fmt) == ("h264", "yuv420p")
