@@ -7,6 +7,7 @@ from jaxtyping import Float, Int8
 from numpy.typing import NDArray
 from torch import Tensor
 
+from alf_surg.core.arrays import Floats
 from alf_surg.core.timeline import Exclusion
 from alf_surg.video.sketch import Sketches
 
@@ -36,3 +37,9 @@ class Embeddings:
         """Some of the frames, of a recording that is as long as before."""
         columns = {name: getattr(self, name) for name in ("times", "vectors", "blank", "patches", "sketches")}
         return replace(self, **{name: column[rows] for name, column in columns.items() if column is not None})
+
+
+def looks(vectors: Floats) -> Floats:
+    """A recording's vectors less their mean, at unit length: products of two say how alike they look within it."""
+    centered = vectors - vectors.mean(0)
+    return centered / (np.linalg.norm(centered, axis=1, keepdims=True) + 1e-9)

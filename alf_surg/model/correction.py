@@ -5,7 +5,7 @@ from scipy.ndimage import uniform_filter1d
 
 from alf_surg.core.arrays import Floats, Indices
 from alf_surg.core.timeline import UNLABELED
-from alf_surg.embedding.embeddings import Embeddings
+from alf_surg.embedding.embeddings import Embeddings, looks
 
 MOST_ANCHORS = 256
 
@@ -20,8 +20,7 @@ def corrected(scores: Floats, frames: Embeddings, labels: Indices, reach_seconds
     rivals = np.maximum(seen - (seen * said).sum(1, keepdims=True) + 1, 0) * (1 - said)
     errors = (said * rivals.max(1, keepdims=True) - rivals) * 2 / 3
 
-    looks = frames.vectors.numpy() - frames.vectors.numpy().mean(0)
-    looks /= np.linalg.norm(looks, axis=1, keepdims=True) + 1e-9
+    shown = looks(frames.vectors.numpy())
     near = np.exp(-np.abs(frames.times[:, None] - frames.times[anchors]) / reach_seconds)
-    kernel = near * ((1 + looks @ looks[anchors].T) / 2) ** 3
+    kernel = near * ((1 + shown @ shown[anchors].T) / 2) ** 3
     return scores + spread * (kernel @ np.linalg.solve(kernel[anchors] + 0.2 * np.eye(len(anchors)), errors))

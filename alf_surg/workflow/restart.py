@@ -3,6 +3,7 @@
 import numpy as np
 
 from alf_surg.core.arrays import Floats
+from alf_surg.embedding.embeddings import looks
 from alf_surg.workflow.emission import Observed
 from alf_surg.workflow.offline import read
 from alf_surg.workflow.site import Site
@@ -47,10 +48,9 @@ def _shows_most_phases(scores: Floats, cell_seconds: float, site: Site) -> bool:
 
 def _missing_links(vectors: Floats, each: int = 5) -> Floats:
     """A cell links to those most like it, and few links join two patients. How far their count dips at each cell."""
-    looks, cells = vectors - vectors.mean(0), len(vectors)
-    looks /= np.linalg.norm(looks, axis=1, keepdims=True) + 1e-9
-    batches = np.array_split(looks, cells // 256 + 1)
-    alike = np.concatenate([np.argpartition(-some @ looks.T, each)[:, : each + 1].copy() for some in batches])
+    shown, cells = looks(vectors), len(vectors)
+    batches = np.array_split(shown, cells // 256 + 1)
+    alike = np.concatenate([np.argpartition(-some @ shown.T, each)[:, : each + 1].copy() for some in batches])
     own = np.arange(cells)[:, None]
     opened, closed = (np.bincount(end(alike, own).ravel() + 1, None, cells + 1) for end in (np.minimum, np.maximum))
     links = np.cumsum(opened - closed)[:-1] / each
