@@ -169,6 +169,8 @@ class FitOptions:
     """Is told of each row that a fit leaves out: its recording, the row, and the phase that the others point to."""
     check_labels: bool = True
     """Whether to look for such rows."""
+    restarted: Callable[[dict[str, float]], None] | None = field(default=None, repr=False)
+    """If given, that check first tells it when second operations start, by recording. If any do, it names no row."""
 
 
 class Method(ABC):

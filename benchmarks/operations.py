@@ -24,7 +24,7 @@ from alf_surg import AlfSurgForPhaseRecognition as Model
 from alf_surg.api.fit import completed_config, embedder_of
 from alf_surg.core.timeline import runs, sample_times
 from alf_surg.embedding.embeddings import Embeddings
-from alf_surg.model.fitting import fit_model, new_model
+from alf_surg.model.fitting import fit_apart, new_model
 from alf_surg.stages import Features, FitOptions, Operation
 from alf_surg.video.find import find_recordings
 
@@ -134,12 +134,18 @@ def features_of(support: tuple[Recording, ...], embedder: Embedder, method: str)
     return features
 
 
+def with_words(run: Run, embedder: Embedder | None = None, method: str = "workflow") -> Model:
+    """A new model but for its features."""
+    start = unfitted(run.procedure, embedder := reader(embedder, method), method)
+    start.features = features_of(tuple(run.support), embedder, method)
+    return start
+
+
 def fitted(run: Run, embedder: Embedder | None = None, method: str = "workflow") -> Model:
     """What `fit` gives for a run, without its estimate."""
     embedder = reader(embedder, method)
-    start = unfitted(run.procedure, embedder, method)
-    start.features = features_of(tuple(run.support), embedder, method)
-    return fit_model(start, operations_of(run, embedder), FitOptions(embedder.embed_texts))
+    start = with_words(run, embedder, method)
+    return fit_apart(start, operations_of(run, embedder), FitOptions(embedder.embed_texts))[0]
 
 
 def measure(run: Run, model: Model, frames: Embeddings, truth: Timeline) -> Iterator[tuple[str, list[float]]]:

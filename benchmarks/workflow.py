@@ -23,7 +23,6 @@ from operations import (
     benchmark_runs,
     data_folder,
     embedded,
-    features_of,
     fitted,
     fresh_runs,
     labeled_folder,
@@ -31,6 +30,7 @@ from operations import (
     reader,
     report,
     unfitted,
+    with_words,
 )
 
 from alf_surg import AlfSurgForPhaseRecognition as Model
@@ -39,8 +39,8 @@ from alf_surg.core.timeline import runs, sample_times
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.metrics.frames import accuracy, macro_f1
 from alf_surg.model.estimate import estimate_scores
-from alf_surg.model.exclusion import without
-from alf_surg.model.fitting import fit_model
+from alf_surg.model.exclusion import surgery_alone, without
+from alf_surg.model.fitting import fit_apart, fit_model
 from alf_surg.model.stream import Stream
 from alf_surg.stages import FitOptions, Operation
 from alf_surg.video.find import find_recording
@@ -156,12 +156,35 @@ def wrong_rows(run: Run) -> Figures:
     wrong = replace(right, phase=str(random.choice([name for name in PROCEDURE.names if name != right.phase])))
     spoilt = Timeline(video, tuple(wrong if row == right else row for row in run.labels[video]))
     for kind, labels in (("clean", run.labels), ("one wrong row", run.labels | {video: spoilt})):
-        start, named = unfitted(PROCEDURE, EMBEDDER), []
-        start.features = features_of(tuple(run.support), EMBEDDER, "workflow")
+        named = []
         options = FitOptions(contradicted=lambda _, row, __, named=named: named.append(row))
-        model = fit_model(start, operations_of(run._replace(labels=labels), EMBEDDER), options)
-        figures = [100 * (wrong in named), len(set(named) - {wrong}), macro_f1(truth, phases_of(model, frames))]
+        model, apart = fit_apart(with_words(run), operations_of(run._replace(labels=labels), EMBEDDER), options)
+        alarms = len(set(named) - {wrong}) + len(apart) - len(run.support)
+        figures = [100 * (wrong in named), alarms, macro_f1(truth, phases_of(model, frames))]
         yield f"{kind}: % named, false alarms, F1", figures
+
+
+def joined(run: Run) -> Figures:
+    """Two of the three operations to fit on are in one file."""
+    (first, second, third), (frames, truth) = operations_of(run, EMBEDDER), left_out(run)
+    one, two = (surgery_alone(operation, ()) for operation in (first, second))
+    seconds, columns = one.embeddings.duration, (one.embeddings, two.embeddings)
+    both = Embeddings(
+        np.append(one.embeddings.times, two.embeddings.times + seconds),
+        torch.cat([column.vectors for column in columns]),
+        np.concatenate([column.blank for column in columns]),
+        seconds + two.embeddings.duration,
+        torch.cat([column.patches for column in columns]),
+    )
+    later = (replace(row, start=row.start + seconds, end=row.end + seconds) for row in two.labels)
+    operations = [Operation(both, Timeline("both", (*one.labels, *later))), third]
+    model, apart = fit_apart(with_words(run), operations)
+    models = fitted(run), model, fit_model(with_words(run), operations)
+    yield (
+        "F1 in files of their own, joined, and joined if never split",
+        [macro_f1(truth, phases_of(m, frames)) for m in models],
+    )
+    yield "% split", [100 * (len(apart) == 3)]
 
 
 def exercise(name: str, folder: Path, shots: int, seed: int) -> Figures:
@@ -194,7 +217,10 @@ def main(
     listed: Annotated[bool, typer.Option(help="Take the shots of shots.csv.")] = False,
     middle: Annotated[bool, typer.Option(help="Take shots from the middle of each phase.")] = False,
 ) -> None:
-    measures, seeds = (situations, restarts, time_left, estimate, wrong_rows), range(first_seed, first_seed + sets)
+    measures, seeds = (
+        (situations, restarts, time_left, estimate, wrong_rows, joined),
+        range(first_seed, first_seed + sets),
+    )
     for count in shots or (1, 4):
         print(f"{count} shots")
         drawn = benchmark_runs(count) if listed else fresh_runs(count, seeds, middle=middle)

@@ -45,7 +45,9 @@ def adapted(
         times = [seen.get(recording.name, np.empty(0)) for recording in labeled.recordings]
         start = copy.deepcopy(start)
         start.config.feature_spec = asdict(embedder.features)
-        model = fit_model(start, labeled.embed(embedder, times, options.accelerator, options.progress), options)
+        embedded = labeled.embed(embedder, times, options.accelerator, options.progress)
+        tuned = {labels.video: frames for frames, labels in embedded}
+        model = fit_model(start, [Operation(tuned[labels.video], labels) for _, labels in operations], options)
     model.backbone_weights = Statistics({name: [*weight.shape] for name, weight in weights.items()}, bits=16)
     model.backbone_weights.keep(**weights)
     return model
@@ -54,7 +56,7 @@ def adapted(
 def _beliefs(model: AlfSurgForPhaseRecognition, labeled: Labeled, operations: Sequence[Operation]) -> Iterator[Beliefs]:
     recordings = {recording.name: recording for recording in labeled.recordings}
     for frames, labels in operations:
-        timeline = model.decode(frames, _borne_out(labels, model.decode(frames)))
+        timeline = model.decode(frames, _borne_out(labels, model.decode(frames, replace(labels, segments=()))))
         if timeline.times is not None and timeline.probabilities is not None:
             surgery = ~is_excluded(timeline.times, timeline.excluded)
             yield Beliefs(recordings[labels.video], timeline.times[surgery], timeline.probabilities[surgery])

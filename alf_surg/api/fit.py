@@ -21,7 +21,7 @@ from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.read import Labels
 from alf_surg.model.configuration import AlfSurgConfig
 from alf_surg.model.estimate import estimate_scores
-from alf_surg.model.fitting import completed_config, fit_model, new_model
+from alf_surg.model.fitting import completed_config, fit_apart, new_model
 from alf_surg.model.methods import METHODS
 from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 from alf_surg.model.sampling import coarse_times
@@ -113,10 +113,10 @@ def fit(
         check_adaptable(start, labeled, embedder())
     operations = labeled.embed(embedder(), times_to_fit(start, labeled, dense), accelerator, progress)
     options = FitOptions(embedder().embed_texts, seed, steps, accelerator, progress, cache(_name_contradicted))
-    model = frozen = fit_model(start, operations, options)
-    if adapt:  # the estimate stays that of the frozen backbone, since the adapted one has seen every recording
-        model = adapted(start, model, labeled, operations, embedder(), options, adapt)
+    frozen, operations = fit_apart(start, operations, options)
+    model = adapted(start, frozen, labeled, operations, embedder(), options, adapt) if adapt else frozen
     model.config.site = site or (config.site if config else "")
+    # The estimate is the frozen backbone's, since an adapted one has seen every recording.
     model.config.estimate = estimate_scores(start, operations, options, frozen.features) if estimate else None
     if out is not None and (accelerator is None or accelerator.is_main_process):
         model.save_pretrained(out)

@@ -24,7 +24,7 @@ from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.embedding.threads import on_one_core
 from alf_surg.model.correction import corrected
 from alf_surg.model.draws import Draws, shared_draws, slipped
-from alf_surg.model.exclusion import excluded_time, is_excluded, surgical_time, without
+from alf_surg.model.exclusion import after_any_break, excluded_time, is_excluded, without
 from alf_surg.model.stream import Stream
 
 if TYPE_CHECKING:
@@ -33,8 +33,6 @@ if TYPE_CHECKING:
 
 EXPLAINING_CHUNKS = 16
 """How many chunks, evenly spread, speak for a long segment."""
-BREAK_SECONDS, BREAK_REACH = 60.0, 600.0
-"""A second operation starts after any break this long that is within reach of where its phases seem to."""
 
 
 class Pieces(NamedTuple):
@@ -123,11 +121,7 @@ def second_start(
     pieces = Pieces.of(frames, labels, model.config)
     if not pieces.kept.any() or (piece := model.decoder.restart(*pieces.surgery(scores, frames, model.config))) is None:
         return None
-    times = pieces.times[pieces.kept]
-    breaks = (np.diff(times) - pieces.seconds[pieces.kept][:-1]) * (
-        np.abs(surgical_time(times[1:], pieces.excluded) - surgical_time(times[piece], pieces.excluded)) < BREAK_REACH
-    )
-    return float(times[breaks.argmax() + 1 if breaks.max() > BREAK_SECONDS else piece])
+    return after_any_break(pieces.times[pieces.kept], piece, pieces.excluded)
 
 
 @on_one_core()

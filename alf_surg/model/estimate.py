@@ -95,7 +95,7 @@ def estimate_scores(
 def _scores(model: AlfSurgForPhaseRecognition, judge: Operation, phases: Sequence[str]) -> Iterator[Floats]:
     """Accuracy, F1 and each phase's F1 against each plausible truth. A clip or an excerpt gives none."""
     frames, labels, logits = judge.embeddings, _truth(judge), model.score(judge.embeddings)
-    found, _ = decode(model, frames, logits)
+    found, _ = decode(model, frames, logits, replace(labels, segments=()))
     _, draws = decode(model, frames, logits, labels)
     if draws is None:
         return

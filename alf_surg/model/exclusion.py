@@ -1,6 +1,6 @@
 """Time that is not surgery is cut out before anything is learnt or decoded, so that it moves no other boundary."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,6 +22,8 @@ from alf_surg.video.exclusions import PICTURE_REASONS, overlaid
 
 LOOKS_ALIKE = "like time that is not surgery"
 """The reason around a single moment that a person called not surgery."""
+BREAK_SECONDS, BREAK_REACH = 60.0, 600.0
+"""A second operation starts after any break this long that is within reach of where its phases seem to."""
 
 
 def excluded_time(frames: Embeddings, labels: Timeline, ignored: Iterable[str]) -> tuple[Exclusion, ...]:
@@ -60,6 +62,22 @@ def surgery_alone(operation: Operation, ignored: Iterable[str]) -> Operation:
     spans = surgical_time(bounds(labels), excluded).reshape(-1, 2).tolist()
     rows = (replace(row, start=start, end=end) for row, (start, end) in zip(labels, spans, strict=True) if end > start)
     return Operation(without(frames, excluded), Timeline(labels.video, tuple(rows)))
+
+
+def after_any_break(times: Floats, row: int, excluded: Sequence[Exclusion]) -> float:
+    """When a second operation starts whose phases seem to at this row of the times that are not excluded."""
+    clock = surgical_time(times, excluded)
+    breaks = np.diff(times - clock) * (np.abs(clock[1:] - clock[row]) < BREAK_REACH)
+    return float(times[breaks.argmax() + 1 if breaks.max() > BREAK_SECONDS else row])
+
+
+def in_two(operation: Operation, seconds: float) -> Iterator[Operation]:
+    """What lies before a time and what lies after it, each with the other as time that is not surgery."""
+    frames, labels = operation
+    for start, end in ((seconds, frames.duration), (0.0, seconds)):
+        rows = tuple(row for row in labels if not start <= (row.start + row.end) / 2 < end)
+        excluded = overlaid([*labels.excluded, Exclusion(start, end, NOT_SURGERY)])
+        yield Operation(frames, replace(labels, segments=rows, excluded=excluded))
 
 
 def taught_reasons(operations: Sequence[Operation], phases: Sequence[str]) -> set[str]:

@@ -7,13 +7,21 @@ from functools import partial
 
 import torch
 
-from alf_surg.core.errors import AlfSurgError
+from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.procedure import Procedure
-from alf_surg.core.timeline import UNLABELED, Segment
+from alf_surg.core.timeline import UNLABELED, Segment, clock
 from alf_surg.embedding.embedder import Embedder
 from alf_surg.embedding.threads import on_one_core
 from alf_surg.model.configuration import AlfSurgConfig
-from alf_surg.model.exclusion import surgery_alone, taught_reasons
+from alf_surg.model.exclusion import (
+    after_any_break,
+    excluded_time,
+    in_two,
+    is_excluded,
+    surgery_alone,
+    surgical_time,
+    taught_reasons,
+)
 from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 from alf_surg.stages import FitOptions, Operation
 
@@ -57,6 +65,24 @@ def fit_model(
     config.shots, config.operations = shots, recordings
     config.get_method().fit(model, operations, options)
     return model.eval()
+
+
+def fit_apart(
+    start: AlfSurgForPhaseRecognition, operations: Sequence[Operation], options: FitOptions = FitOptions()
+) -> tuple[AlfSurgForPhaseRecognition, list[Operation]]:
+    """`fit_model`, and the operations that it learnt from. A recording that turns out to hold two is taken as two."""
+    restarts, apart = dict[str, float](), []
+    model = fit_model(start, operations, replace(options, restarted=restarts.update))
+    for frames, labels in operations:
+        if labels.video not in restarts:
+            apart.append(Operation(frames, labels))
+            continue
+        excluded = excluded_time(frames, replace(labels, segments=()), model.config.ignored_exclusions)
+        times = frames.times[~is_excluded(frames.times, excluded)]
+        at = after_any_break(times, int(surgical_time(times, excluded).searchsorted(restarts[labels.video])), excluded)
+        warn(f"{labels.video}: a second operation starts at about {clock(at)}, so the fit takes it as two recordings.")
+        apart += in_two(Operation(frames, labels), at)
+    return fit_model(start, apart, options) if restarts else model, apart
 
 
 def _on_own_clock(

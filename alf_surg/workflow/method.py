@@ -11,11 +11,12 @@ import torch
 from alf_surg.core.arrays import Floats
 from alf_surg.core.features import FeatureSpec
 from alf_surg.core.pin import DEFAULT_BACKBONE
-from alf_surg.core.timeline import Timeline
+from alf_surg.core.timeline import Segment, Timeline
 from alf_surg.stages import FitOptions, Method, Operation
 from alf_surg.workflow.contradictions import contradicted
 from alf_surg.workflow.decoder import HMMDecoder
 from alf_surg.workflow.pace import for_steps, step_seconds
+from alf_surg.workflow.restart import find_restart
 from alf_surg.workflow.scorer import Moments, RidgeScorer, blend, drift_covariance, moments, ridge
 from alf_surg.workflow.self_training import self_train
 from alf_surg.workflow.site import Site
@@ -99,11 +100,8 @@ def fit_together(
         return data, *self_train(data, partial(_cross_fitted, data, scorer), options.progress)
 
     data, site, beliefs = trained(operations)
-    if options.check_labels and (wrong := list(contradicted(data, site, _cross_fitted(data, scorer, beliefs)))):
-        for finding in wrong:
-            options.contradicted(*finding)
-        left_out = {(video, row) for video, row, _ in wrong}
-        kept = [tuple(row for row in told if (told.video, row) not in left_out) for _, told in operations]
+    if options.check_labels and (wrong := _checked(data, site, _cross_fitted(data, scorer, beliefs), options)):
+        kept = [tuple(row for row in told if (told.video, row) not in wrong) for _, told in operations]
         data, site, beliefs = trained(
             [
                 Operation(frames, replace(told, segments=rows))
@@ -113,6 +111,19 @@ def fit_together(
     scorer.keep(_moments(data, scorer, beliefs), data.center)
     decoder.keep(site)
     return data, beliefs
+
+
+def _checked(data: TrainingSet, site: Site, scores: Sequence[Floats], options: FitOptions) -> set[tuple[str, Segment]]:
+    """Tell of second operations or, failing those, of contradicted rows. Returns the rows, by their recordings."""
+    if options.restarted:
+        cells = ((one, find_restart(one.observed(own), site)) for one, own in zip(data.examples, scores, strict=True))
+        if restarts := {one.timeline.video: cell * one.seconds for one, cell in cells if cell}:
+            options.restarted(restarts)
+            return set()
+    wrong = list(contradicted(data, site, scores))
+    for finding in wrong:
+        options.contradicted(*finding)
+    return {(video, row) for video, row, _ in wrong}
 
 
 def _cross_fitted(data: TrainingSet, scorer: RidgeScorer, beliefs: Sequence[Floats]) -> list[Floats]:

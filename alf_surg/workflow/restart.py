@@ -11,6 +11,8 @@ from alf_surg.workflow.site import Site
 LEAST_PHASES = 4
 LEAST_SHARE = 1 / 20
 """Of the recording, for either operation."""
+LABEL_WEIGHT = 0.25
+"""Standardized scores for each nat. In fitting, labels help to say on which side of the start a stretch lies."""
 
 
 def find_restart(observed: Observed, site: Site) -> int | None:
@@ -20,7 +22,8 @@ def find_restart(observed: Observed, site: Site) -> int | None:
     if repeats or scores.shape[1] < LEAST_PHASES or len(scores) <= 2 * margin or observed.vectors is None:
         return None
 
-    ordered = ((scores - scores.mean(0)) / (scores.std(0) + 1e-9))[:, np.argsort(_places(site))]
+    standardized = (scores - scores.mean(0)) / (scores.std(0) + 1e-9) + LABEL_WEIGHT * observed.told
+    ordered = standardized[:, np.argsort(_places(site))]
     once = _in_order(ordered)
     twice = (once + _in_order(ordered[::-1, ::-1])[::-1])[:-1]
     change = np.square(observed.vectors - np.roll(observed.vectors, 1, 0)).sum(1)

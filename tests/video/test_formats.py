@@ -213,6 +213,6 @@ def test_tags_that_are_not_utf_8_do_no_harm(tmp_path, suffix):
         stream.container.metadata["title"] = stream.metadata["title"] = "Muller"
 
     path = write_clip(tmp_path / f"op.{suffix}", 50, setup=titled)
-    assert b"Muller" in (content := path.read_bytes())
-    path.write_bytes(content.replace(b"Muller", "Müller".encode("latin-1")))
+    assert b"Muller" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Muller", "Müller".encode("latin-1")))
     assert [number_of(picture) for _, picture in read_frames(path)] == [0, 25]

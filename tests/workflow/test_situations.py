@@ -12,11 +12,12 @@ import torch
 from scipy.ndimage import gaussian_filter1d
 
 from alf_surg import AlfSurgConfig, Procedure, Segment, Timeline
+from alf_surg.core.errors import AlfSurgWarning
 from alf_surg.core.timeline import Exclusion, runs
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.metrics.frames import accuracy, macro_f1
 from alf_surg.model.estimate import estimate_scores
-from alf_surg.model.fitting import fit_model, new_model
+from alf_surg.model.fitting import fit_apart, fit_model, new_model
 from alf_surg.model.sampling import refine
 from alf_surg.model.stream import Stream
 from alf_surg.stages import FitOptions, Operation
@@ -235,6 +236,22 @@ def test_a_row_that_the_others_contradict_is_named_on_its_own_clock_and_teaches_
     )
     assert named == [("op2", wrong, "CalotTriangleDissection")]
     assert torch.equal(spoilt.scorer.weight, clean.scorer.weight)
+
+
+@pytest.mark.parametrize(("pause", "start"), [(0, "30:24"), (400, "37:04")])
+def test_two_operations_in_a_recording_to_fit_on_are_taken_as_two(model, pause, start):
+    (first, early), (second, late), third = (labeled(seed) for seed in (1, 2, 3))
+    shift = first.duration + pause
+    frames = frames_of(torch.cat([first.vectors, first.vectors[: pause // 4], second.vectors]))
+    frames = replace(frames, excluded=(Exclusion(first.duration, shift, "blank"),) * bool(pause))
+    rows = *early, *(replace(row, start=row.start + shift, end=row.end + shift) for row in late)
+    with pytest.warns(AlfSurgWarning, match=f"both: a second operation starts at about {start}, so"):
+        found, apart = fit_apart(new_model(config()), [Operation(frames, Timeline("both", rows)), third])
+    assert found.config.operations == model.config.operations
+    assert torch.equal(found.scorer.weight, model.scorer.weight)
+    assert estimate_scores(new_model(config()), apart) == estimate_scores(
+        new_model(config()), [labeled(seed) for seed in (1, 2, 3)]
+    )
 
 
 def test_labels_overrule_the_procedures_usual_lengths():
