@@ -34,7 +34,7 @@ def follow(
     """
     config, results = recognizer.model.config, Study(study)
     name = name or (Path(source).stem if Path(source).is_file() else time.strftime("live %Y-%m-%d %H.%M"))
-    log, key, due = Log(config.phases, config.fps, config.interruption_seconds), None, 0.0
+    log, key, due = Log(config), None, 0.0
     results.learn_phases(config.get_procedure())
     recognizer.step(np.zeros((64, 64, 3), np.uint8))  # loads the weights, which no live picture should wait for
     recognizer.reset()

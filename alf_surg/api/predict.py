@@ -9,14 +9,16 @@ from accelerate.utils import gather_object
 from alf_surg.api.adapter import Adapter, AnyBackbone, embedder_for, load_adapter
 from alf_surg.api.recognize import recognize
 from alf_surg.api.results import StudyWriter
-from alf_surg.core.errors import AlfSurgError, FileError
+from alf_surg.core.errors import AlfSurgError, FileError, warn
 from alf_surg.core.progress import Progress, silent
+from alf_surg.core.recording import Recording
 from alf_surg.core.timeline import Timeline
 from alf_surg.embedding.sharing import join_processes, my_share, process_place
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.read import Labels
 from alf_surg.study.pages import write_pages
-from alf_surg.study.study import is_study
+from alf_surg.study.study import Study, is_study
+from alf_surg.video.copies import originals
 from alf_surg.video.find import Videos, find_recordings
 
 
@@ -83,4 +85,16 @@ def predict(
     outcomes = gather_object(outcomes) if joined else outcomes
     by_name = {outcome.video: outcome for outcome in outcomes if isinstance(outcome, Timeline)}
     timelines = [by_name[recording.name] for recording in recordings if recording.name in by_name]
+    if is_first:
+        _leave_out_copies(study, [recording for recording in recordings if recording.name in by_name])
     return Predicted(timelines, unreadable + [outcome for outcome in outcomes if isinstance(outcome, AlfSurgError)])
+
+
+def _leave_out_copies(study: Study, recordings: Sequence[Recording]) -> None:
+    """Footage that is there twice, in other containers or encodings, counts once: where most of it was checked."""
+    first = originals(sorted(recordings, key=lambda recording: -study.case(recording.name).checked_seconds))
+    if copies := {name: original.name for name, original in first.items() if name != original.name}:
+        for name, original in copies.items():
+            study.fail(name, f"A copy of {original}.")
+            warn(f"{name}: is a copy of {original}, and counts once.")
+        write_pages(study)

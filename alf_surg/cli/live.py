@@ -41,7 +41,9 @@ def live(
         (study := data_folder() / "study").mkdir(0o700, parents=True, exist_ok=True)
     display = Display(recognizer.model.config.phases)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
+        for ending in (one for one in signal.Signals if one.name in ("SIGTERM", "SIGHUP")):
+            if signal.getsignal(ending) != signal.SIG_IGN:  # as it is under `nohup`
+                stack.callback(signal.signal, ending, signal.signal(ending, signal.default_int_handler))
         err.print(f"To show it in the room, open {stack.enter_context(serving(display.page, port))}")
         show = stack.enter_context(_printer(display, as_json))
         for moment in stack.enter_context(closing(follow(recognizer, source, study, name=name, wait=wait))):

@@ -55,7 +55,9 @@ def _as_range(given: Any) -> Any:
     ends = re.split(r"(?<=\d)\s*(?:-|\N{EN DASH}|to)\s*", given) if isinstance(given, str) else given
     try:
         figures = [float(end) for end in (ends if isinstance(ends, list | tuple) else [ends])]
-        low, high = [figures[0] / 2, figures[0] * 2] if len(figures) == 1 else figures
+        low, high = (
+            [figures[0] / 2, min(figures[0] * 2, max(figures[0], MAX_MINUTES))] if len(figures) == 1 else figures
+        )
         if 0 <= low <= high <= MAX_MINUTES and high:
             return low, high
     except (TypeError, ValueError):

@@ -177,7 +177,7 @@ class Embedder:
         columns = columns or self._no_frames()
         vectors, sketches = torch.from_numpy(columns["vector"]), columns["sketch"]
         patches = torch.from_numpy(columns["patches"]) if "patches" in columns else None
-        excluded = exclusions(times, sketches, duration, faults)
+        excluded = exclusions(times, sketches, duration, faults, columns["vector"])
         return Embeddings(times, vectors, shows_nothing(sketches), duration, patches, excluded, sketches)
 
     def _no_frames(self) -> Shard:

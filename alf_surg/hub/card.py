@@ -41,6 +41,7 @@ def render_card(config: Mapping[str, Any], repo_id: str | None = None, tags: Seq
         estimate=config.get("estimate"),
         phase_f1=_by_phase(config, (config.get("estimate") or {}).get("phase_f1", ())),
         exposure=exposure(config),
+        adapted=_is_adapted(config),
         repo_id=repo_id or "hospital/my-site",
     )
 
@@ -54,6 +55,10 @@ def exposure(config: Mapping[str, Any]) -> str:
     phases = [phase for phase, count in operations.items() if count == fewest]
     who = "Every phase was" if len(phases) == len(config["operations"]) else f"{', '.join(phases)}:"
     counted = f"{who} averaged over {'only ' * (fewest < FEW_OPERATIONS)}{fewest} operation{'s' * (fewest > 1)}"
+    if _is_adapted(config):
+        counted = (
+            f"It holds backbone weights that were trained on patients' video, and may have memorised some. {counted}"
+        )
     if fewest == 1:
         return f"{counted}. Such a prototype is nearly one patient's clip: share it only as you would share the clip."
     return f"{counted}. The weights hold averages of patients' video embeddings, and no frames."
@@ -77,6 +82,10 @@ def as_text(value: object) -> str:
 def as_code(value: object) -> str:
     """An identifier, fit to stand between backticks or in a Python string."""
     return re.sub(r"[^\w./:@-]", "", str(value))
+
+
+def _is_adapted(config: Mapping[str, Any]) -> bool:
+    return bool(config.get("feature_spec", {}).get("tuned"))
 
 
 def _procedure(config: Mapping[str, Any]) -> Procedure:

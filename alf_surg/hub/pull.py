@@ -96,6 +96,7 @@ def read_config(folder: Path, name: object) -> dict[str, Any]:
     """An adapter's config as plain data. `name` is what the user calls the adapter."""
     try:
         config = json.loads((folder / CONFIG).read_bytes())
+        _check_depth(config)
     except (OSError, ValueError, RecursionError) as error:
         raise AlfSurgError(f"{name}: not an adapter; its {CONFIG} is missing or damaged.") from error
     if not isinstance(config, dict) or config.get("model_type") != MODEL_TYPE:
@@ -151,3 +152,11 @@ def _ask_hub(repo: str, revision: str | None, token: str | bool | None, config: 
     if sizes.get(config, 0) + sum(weights) > MAX_BYTES:
         raise AlfSurgError(f"{repo}: not an adapter; it is larger than {MAX_BYTES // 10**6} MB.")
     return True
+
+
+def _check_depth(value: object, left: int = 32) -> None:
+    """What copies or prints a config would run out of stack long before the parser does."""
+    if not left:
+        raise RecursionError
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _check_depth(inner, left - 1)

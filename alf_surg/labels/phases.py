@@ -11,8 +11,9 @@ from alf_surg.labels.options import LabelOptions
 _ID = re.compile(r"(-?\d{1,6})(\.0+)?", re.ASCII)
 # Both are matched against a label's `name_key`.
 _NOT_SURGERY = re.compile(
-    r"(not?|non)(surgery|surgical|a?phase|operating|operative)|idle(time|phase)?|background|bg|blank|break|paused?"
-    r"|(camera|scope)?(outside|outof)((the)?(body|patient))?|(camera|scope)out|outbody|oob|extra(corporeal|abdominal)"
+    r"(not?|non)(surgery|surgical|a?phase|operating|operative|activity|action)|background|bg|blank|break|paused?"
+    r"|(idle|inactive|(camera|scope)?(outside|outof)((the)?(body|patient|abdomen))?)(time|phase)?"
+    r"|(camera|scope)out|outbody|oob|extra(corporeal|abdominal)"
 )
 _NO_LABEL = re.compile(r"un(labell?ed|known|annotated|defined|assigned)|nolabel|none|null|nan|#?n/?a|\?+")
 

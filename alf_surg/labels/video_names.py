@@ -25,6 +25,8 @@ _PLAIN_FOLDER = re.compile(
     r"|downloads|desktop|documents|movies|mp4|labels?|annotations?"
 )
 """Folders whose names say nothing of which operation they hold."""
+_HOMES = {"home", "users", "mnt", "media", "volumes"}
+"""The folders in these are people and disks."""
 _RECORDERS_NAME = re.compile(r"(video|vid|movie|recording|capture|output|clip|endoscope)([-_ ]\D*)?")
 _NAMESAKES_COMPARED = 20
 
@@ -105,13 +107,20 @@ def _contradict(path: str, place: str) -> bool:
     """Whether a labelled path's folders show that it means another file than its namesake at `place`."""
     (name, *own), (_, *other) = _key(path), _key(place)
     mine, theirs = ([folder for folder in each if not _PLAIN_FOLDER.fullmatch(folder)] for each in (own, other))
-    if not _ABSOLUTE.match(path):
-        return any(one != two for one, two in zip(mine, theirs, strict=False))
-    if not mine or not theirs or mine[0] == theirs[0]:
+    if not (differing := next(((one, two) for one, two in zip(mine, theirs, strict=False) if one != two), None)):
         return False
+    if (
+        not _ABSOLUTE.match(path)
+        or path.startswith("../")
+        or (mine[0] != theirs[0] and _RECORDERS_NAME.fullmatch(name))
+    ):
+        return True
     # Annotation tools store the path on the machine that they ran on, so most differences mean that a file was moved.
-    side_by_side = own[0] == mine[0] and other[0] == theirs[0] and own[1:2] == other[1:2] != [""]
-    return side_by_side or numbered_alike(mine[0], theirs[0]) or bool(_RECORDERS_NAME.fullmatch(name))
+    at = own.index(differing[0])
+    parent = own[at + 1 : at + 2]
+    if mine[0] == theirs[0] and _HOMES.intersection(parent):
+        return False
+    return numbered_alike(*differing) or (parent != [""] and other[at : at + 2] == [differing[1], *parent])
 
 
 def _likeliest(cell: str, candidates: list[tuple[str, Target]]) -> tuple[Target, int]:

@@ -4,6 +4,7 @@ import copy
 from dataclasses import replace
 
 from alf_surg.core.timeline import Exclusion, Segment, Timeline
+from alf_surg.model.configuration import AlfSurgConfig
 from alf_surg.model.stream import Moment
 from alf_surg.video.survey import GAP, GAP_SECONDS
 
@@ -11,8 +12,9 @@ from alf_surg.video.survey import GAP, GAP_SECONDS
 class Log:
     """A moment stands for the time up to the next one. An interruption stays in its phase if that goes on after it."""
 
-    def __init__(self, phases: tuple[str, ...], fps: float, interruption_seconds: float) -> None:
-        self._phases, self._step, self._longest = phases, 1 / fps, interruption_seconds
+    def __init__(self, config: AlfSurgConfig) -> None:
+        self._phases, self._step, self._longest = config.phases, 1 / config.fps, config.interruption_seconds
+        self._doubtful_below, self._doubtful = config.doubtful_below, list[Segment]()
         self._segments: list[Segment] = []
         self._excluded: list[Exclusion] = []
         self._last: Moment | None = None
@@ -35,9 +37,15 @@ class Log:
         whole = copy.deepcopy(self)
         if self._last:
             whole._record(self._last, self._last.seconds + self._step)
-        segments = tuple(replace(row, confidence=round(row.confidence or 0, 3)) for row in whole._segments)
-        unfamiliar = whole._familiar_seconds <= 0
-        return Timeline(name, segments, self._phases, online=True, unfamiliar=unfamiliar, excluded=(*whole._excluded,))
+        return Timeline(
+            name,
+            _rounded(whole._segments),
+            self._phases,
+            online=True,
+            unfamiliar=whole._familiar_seconds <= 0,
+            doubtful=_rounded(whole._doubtful),
+            excluded=tuple(whole._excluded),
+        )
 
     def _record(self, moment: Moment, end: float) -> None:
         start, seconds = moment.seconds, end - moment.seconds
@@ -45,15 +53,23 @@ class Log:
             return self._exclude(start, end, moment.excluded)
         self._familiar_seconds += -seconds if moment.unfamiliar else seconds
         row = Segment(start, end, moment.phase, moment.confidence)
-        if self._segments and self._segments[-1].phase == row.phase and start - self._segments[-1].end <= self._longest:
-            before = self._segments.pop()
-            mean = ((before.confidence or 0) * before.duration + moment.confidence * seconds) / (
-                before.duration + seconds
-            )
-            row = Segment(before.start, end, row.phase, mean)
-        self._segments.append(row)
+        _extend(self._segments, row, self._longest)
+        if moment.confidence < self._doubtful_below:
+            _extend(self._doubtful, row, 0)
 
     def _exclude(self, start: float, end: float, reason: str) -> None:
         if self._excluded and (self._excluded[-1].end, self._excluded[-1].reason) == (start, reason):
             start = self._excluded.pop().start
         self._excluded.append(Exclusion(start, end, reason))
+
+
+def _extend(rows: list[Segment], row: Segment, longest_gap: float) -> None:
+    if rows and rows[-1].phase == row.phase and row.start - rows[-1].end <= longest_gap:
+        both = rows.pop(), row
+        mean = sum((one.confidence or 0) * one.duration for one in both) / sum(one.duration for one in both)
+        row = Segment(both[0].start, row.end, row.phase, mean)
+    rows.append(row)
+
+
+def _rounded(rows: list[Segment]) -> tuple[Segment, ...]:
+    return tuple(replace(row, confidence=round(row.confidence or 0, 3)) for row in rows)

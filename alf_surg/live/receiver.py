@@ -20,8 +20,10 @@ MAX_LAG = 1.0
 """Seconds by which decoding may fall behind before only key frames are decoded."""
 SILENCE = 3.0
 """Seconds beyond the rate's own after which the signal counts as lost."""
-MAX_JUMP = 3600.0
-"""A source's clock that leaps further than this, or backwards, has been reset."""
+MAX_JUMP, MAX_LEAD = 3600.0, 60.0
+"""A clock has been reset if it leaps back or this far: in a file or a pipe, and ahead of the wall's at an address."""
+FEIGNED_BYTES = 10**9
+_NOT_SENDING = ConnectionRefusedError, TimeoutError, av.ExitError
 RETRY_SECONDS = 0.5
 
 Frame = tuple[float, Picture]
@@ -48,7 +50,7 @@ class _Receiver:
     def __init__(self, source: Source, fps: float, stopped: threading.Event) -> None:
         self._source, self._fps, self._stopped = source, fps, stopped
         self._slot: queue.Queue[Frame | Exception] = queue.Queue(maxsize=1)
-        self._seconds = self._arrived = 0.0
+        self._seconds, self._arrived = 0.0, time.monotonic()
         """The last frame's time in the operation, and when it came."""
         self._sample = -1
 
@@ -74,23 +76,24 @@ class _Receiver:
 
     def _read_connections(self) -> None:
         while True:
-            problem, is_whole = "no picture came from it", False
+            problem, is_whole, is_early = "no picture came from it", False, False
             try:
                 with self._source.open() as container:
                     is_whole = self._is_a_download(container)
                     self._read(container, is_whole)
             except av.FFmpegError as error:
                 problem, is_whole = f"could not be read as a video stream: {error.strerror}", False
-            if self._sample < 0:
+                is_early = self._source.awaited and isinstance(error, _NOT_SENDING)
+            is_over = is_whole or time.monotonic() - self._arrived >= self._source.patience
+            if self._sample < 0 and (is_over or not is_early):
                 raise AlfSurgError(f"{self._source.name}: {problem}.")
-            if is_whole or time.monotonic() - self._arrived >= self._source.patience:
-                return
-            if self._stopped.wait(RETRY_SECONDS):
+            if is_over or self._stopped.wait(RETRY_SECONDS):
                 return
 
     def _is_a_download(self, container: InputContainer) -> bool:
-        """A server that states a length holds a recording, which would only start again."""
-        return bool(self._source.patience and (container.size or 0) > 0 and container.duration)
+        """A server that states a length holds a recording, which would only start again. A camera may feign one."""
+        size = container.size or 0
+        return bool(self._source.is_address and size > 0 and (container.duration or size < FEIGNED_BYTES))
 
     def _read(self, container: InputContainer, is_whole: bool) -> None:
         if not container.streams.video or container.streams.video[0].codec_context is None:
@@ -99,7 +102,8 @@ class _Receiver:
         screen, last = Screen(stream.sample_aspect_ratio), None
         for stamp, frame in self._decode(container, stream):
             now = time.monotonic()
-            if last is not None and -1 < stamp - last < MAX_JUMP:
+            is_sent_live = self._source.is_address and not is_whole
+            if last is not None and -1 < stamp - last < (now - self._arrived + MAX_LEAD if is_sent_live else MAX_JUMP):
                 self._seconds += stamp - last
             elif self._sample >= 0:
                 self._seconds += now - self._arrived

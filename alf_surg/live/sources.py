@@ -48,6 +48,9 @@ class Source(NamedTuple):
     """For how long it is opened again once it has ended."""
     is_live: Callable[[], bool] = lambda: True
     """Whether pictures come at their own pace, so that any that are late must be dropped."""
+    is_address: bool = False
+    awaited: bool = False
+    """Whether it gets that patience before its first picture too."""
 
 
 def live_source(typed: str, wait: float | None, stopped: threading.Event) -> Source | None:
@@ -56,7 +59,7 @@ def live_source(typed: str, wait: float | None, stopped: threading.Event) -> Sou
     if typed == "-":
         return Source("standard input", _opener("pipe:0", {"protocol_whitelist": "pipe"}))
     if "://" in typed:
-        return _address(typed, patience)
+        return _address(typed, patience)._replace(awaited=wait is not None or typed.startswith(("udp:", "rtp:")))
     if device := _DEVICE.fullmatch(f"v4l2:{typed}" if path.is_char_device() else typed):
         driver, name = device.groups()
         if driver not in ",".join(av.formats_available).split(","):
@@ -76,7 +79,7 @@ def _address(typed: str, patience: float) -> Source:
     if scheme not in _PROTOCOLS:
         raise AlfSurgError(f"{name}: an address must start with one of {', '.join(_PROTOCOLS)}.")
     options = _NETWORK | {"protocol_whitelist": _PROTOCOLS[scheme]}
-    return Source(name, _opener(typed, options, timeout=(OPEN_TIMEOUT, READ_TIMEOUT)), patience)
+    return Source(name, _opener(typed, options, timeout=(OPEN_TIMEOUT, READ_TIMEOUT)), patience, is_address=True)
 
 
 def _opener(target: Any, options: dict[str, str], **settings: Any) -> Callable[[], InputContainer]:
@@ -89,7 +92,8 @@ def _may_grow(path: Path, patience: float) -> bool:
         return False
     with path.open("rb") as file:
         start = file.read(2**16)
-    return start[4:8] != b"ftyp" or b"mvex" in start  # an MP4 cannot, unless it is written in fragments
+    # An MP4 cannot, unless it is written in fragments. Its first bytes do not tell yet.
+    return start[4:8] != b"ftyp" or b"mvex" in start or (b"mdat" not in start and len(start) < 2**16)
 
 
 class _GrowingFile(io.RawIOBase):

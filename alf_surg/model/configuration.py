@@ -17,7 +17,7 @@ from alf_surg.stages import Method
 FORMAT_VERSION = 3
 LIMITS = {"fps": 1000, "chunk_frames": 256, "dim": 8192, "first_stride": 16, "refinements": 16}
 WEAK_F1 = 50
-_FITTED = ("shots", "operations", "estimate", "ignored_exclusions", "weights_sha256")
+_FITTED = ("shots", "operations", "estimate", "ignored_exclusions", "endoscopic", "weights_sha256")
 
 
 def as_range(ends: list[float] | None) -> str:
@@ -80,6 +80,8 @@ class AlfSurgConfig(PreTrainedConfig):
     number of `recordings` that were left out to tell."""
     ignored_exclusions: list[str] = field(default_factory=list)
     """Kinds of picture that would be no surgery elsewhere, but that the site's labels showed as a phase."""
+    endoscopic: bool = False
+    """Whether the site films inside the body, so that a stream has not begun until it shows that."""
     weights_sha256: dict[str, str] = field(default_factory=dict)
     """By file."""
 

@@ -15,6 +15,7 @@ from alf_surg.core.timeline import (
     bounds,
     is_moment,
     on_screen,
+    runs,
 )
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.stages import Operation
@@ -22,8 +23,10 @@ from alf_surg.video.exclusions import PICTURE_REASONS, overlaid
 
 LOOKS_ALIKE = "like time that is not surgery"
 """The reason around a single moment that a person called not surgery."""
+GLIMPSE, GLIMPSE_SECONDS = "glimpse", 20.0
+"""The reason of a moment that a break closes over, and the longest such moment."""
 BREAK_SECONDS, BREAK_REACH = 60.0, 600.0
-"""A second operation starts after any break this long that is within reach of where its phases seem to."""
+"""The shortest break. A second operation starts after one that is within reach of where its phases seem to."""
 
 
 def excluded_time(frames: Embeddings, labels: Timeline, ignored: Iterable[str]) -> tuple[Exclusion, ...]:
@@ -31,7 +34,15 @@ def excluded_time(frames: Embeddings, labels: Timeline, ignored: Iterable[str]) 
     found = [stretch for stretch in frames.excluded if stretch.reason not in ignored]
     said = [stretch for stretch in labels.excluded if stretch.reason == NOT_SURGERY]
     alike = [_around(moment, frames, labels) for moment in said if is_moment(moment)]
-    return overlaid([*alike, *found, *(Exclusion(row.start, row.end, "") for row in labels), *said])
+    return overlaid(
+        [
+            *_glimpses(found, frames.duration),
+            *alike,
+            *found,
+            *(Exclusion(row.start, row.end, "") for row in labels),
+            *said,
+        ]
+    )
 
 
 def is_excluded(times: Floats, excluded: Sequence[Exclusion]) -> Flags:
@@ -90,6 +101,16 @@ def taught_reasons(operations: Sequence[Operation], phases: Sequence[str]) -> se
         return any(shown[labels == phase].mean() > 0.9 for phase in set(labels.tolist()) - {UNLABELED})
 
     return set(filter(is_taught, PICTURE_REASONS))
+
+
+def _glimpses(found: Sequence[Exclusion], duration: float) -> list[Exclusion]:
+    """A moment that seems to be surgery amid far more that is not, which would cut a break into brief interruptions."""
+    edges = np.concatenate([[0], bounds(overlaid([replace(one, reason=GLIMPSE) for one in found])), [duration]])
+    lengths = np.diff(np.minimum(edges, duration))  # of what is kept and what is not, by turns
+    around = np.convolve(lengths, [1, 0, 1])[1:-1]
+    closed = (np.arange(len(lengths)) % 2 == 1) | (lengths <= np.minimum(GLIMPSE_SECONDS, around / 4))
+    spans = ((edges[first], edges[past]) for first, past in runs(closed) if closed[first])
+    return [Exclusion(float(start), float(end), GLIMPSE) for start, end in spans if end - start > BREAK_SECONDS]
 
 
 def _around(moment: Exclusion, frames: Embeddings, labels: Timeline) -> Exclusion:

@@ -24,6 +24,7 @@ from alf_surg.model.exclusion import (
 )
 from alf_surg.model.modeling import AlfSurgForPhaseRecognition
 from alf_surg.stages import FitOptions, Operation
+from alf_surg.video.exclusions import is_endoscopic
 
 
 def completed_config(config: AlfSurgConfig, procedure: Procedure, embedder: Embedder) -> AlfSurgConfig:
@@ -50,6 +51,8 @@ def fit_model(
     model = copy.deepcopy(start)
     config = model.config
     config.ignored_exclusions = sorted({*config.ignored_exclusions, *taught_reasons(operations, config.phases)})
+    sketched = ((frames.times, frames.sketches) for frames, _ in operations if frames.sketches is not None)
+    config.endoscopic = is_endoscopic(sketched)
     options = replace(options, contradicted=partial(_on_own_clock, options.contradicted, operations, config))
     operations = [surgery_alone(operation, config.ignored_exclusions) for operation in operations]
     operations = [operation for operation in operations if len(operation.embeddings)]

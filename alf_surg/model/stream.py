@@ -44,7 +44,8 @@ class Stream:
 
     def __init__(self, model: "AlfSurgForPhaseRecognition") -> None:
         model.require_fitted()
-        self.model, self._decode, self._monitor = model, model.decoder.stream(), Monitor()
+        self.model, self._decode = model, model.decoder.stream()
+        self._monitor = Monitor(endoscopic=model.config.endoscopic)
         self._chunk: deque[torch.Tensor] = deque(maxlen=model.window)
         phases = len(model.config.phases)
         self._posterior = Posterior(np.full((1, phases), 1 / phases), unfamiliar=True)
@@ -71,7 +72,10 @@ class Stream:
     def run(self, scores: Floats, frames: Embeddings) -> tuple[Posterior, tuple[Exclusion, ...]]:
         """A scored recording as it would have been decided live, and what would have been excluded."""
         faults = [stretch for stretch in frames.excluded if stretch.reason not in PICTURE_REASONS]
-        self._monitor, ends = Monitor(faults), [*frames.times[1:].tolist(), frames.duration]
+        self._monitor, ends = (
+            Monitor(faults, self.model.config.endoscopic),
+            [*frames.times[1:].tolist(), frames.duration],
+        )
         excluded, beliefs, unfamiliar = [], [], []
         for row, end in enumerate(ends):
             if reason := self._advance(scores[row : row + 1], frames.take(slice(row, row + 1))):

@@ -10,24 +10,23 @@ import numpy as np
 
 from alf_surg.core.atomic import atomic_path
 from alf_surg.core.recording import Recording
-from alf_surg.core.timeline import NOT_SURGERY, Timeline
+from alf_surg.core.timeline import Timeline
 from alf_surg.study.spans import Span, paint, under
 from alf_surg.video.cut import Chapter, copy_start, copy_stream, encode
-from alf_surg.video.exclusions import OUTSIDE, PICTURE_REASONS
+from alf_surg.video.exclusions import OUTSIDE
 from alf_surg.video.frames import frames_at
 from alf_surg.video.outside import Censor
 from alf_surg.video.picture import Picture
+from alf_surg.video.survey import FAULTS
 
 USUAL_RATE = 25.0
 
 
 class Blackout:
-    """Hides the time that was excluded as outside the body or as not surgery, and any one picture that looks so."""
+    """Hides any picture that looks outside the body, and the excluded time, which may show a room or a name."""
 
     def __init__(self, recording: Recording, timeline: Timeline) -> None:
-        hidden = [
-            Span(row.start, row.end, OUTSIDE) for row in timeline.excluded if row.reason in (OUTSIDE, NOT_SURGERY)
-        ]
+        hidden = [Span(row.start, row.end, OUTSIDE) for row in timeline.excluded if row.reason not in FAULTS]
         self._recording, self._spans, self._censor = recording, paint([], hidden), Censor(recording)
 
     def frames_at(self, times: np.ndarray) -> Iterator[tuple[float, Picture]]:
@@ -57,7 +56,7 @@ def write_clip(
     """The stream is copied if a key frame lies near the start, the file is sound there and nothing must be hidden."""
     blackout, key = Blackout(recording, timeline), copy_start(recording, start)
     rate = Fraction(recording.rate or USUAL_RATE).limit_denominator(1001)
-    faults = (row for row in timeline.excluded if row.reason not in (*PICTURE_REASONS, NOT_SURGERY))
+    faults = (row for row in timeline.excluded if row.reason in FAULTS)
     is_sound = not any(row.start < end and start < row.end for row in faults)
     with atomic_path(path) as draft:
         draft.touch(0o600)

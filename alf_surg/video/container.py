@@ -84,15 +84,21 @@ class VideoFile:
         """The packets from here on, up to the end of the file or to where it stops making sense."""
         guessed = self.container.format.name in _DECODING_TIMES_ONLY
         ticks = 1 / ((self.rate or 25) * self.tick) if self.is_bare else 0
+        for number, packet in enumerate(self._demuxed()):
+            if ticks:
+                packet.dts = self.origin + round(number * ticks)
+            if guessed or packet.pts is None:
+                packet.pts = packet.dts
+            if packet.size and packet.pts is not None:
+                yield packet
+
+    def _demuxed(self) -> Iterator[av.Packet]:
         # After the last packet, PyAV may raise IndexError for a stream that began part-way through the file.
         with suppress(av.FFmpegError, IndexError):
-            for number, packet in enumerate(self.container.demux(self.stream)):
-                if ticks:
-                    packet.dts = self.origin + round(number * ticks)
-                if guessed or packet.pts is None:
-                    packet.pts = packet.dts
-                if packet.size and packet.pts is not None:
-                    yield packet
+            while True:
+                with suppress(BlockingIOError):  # in a transport stream, for each 64 kB of a hole
+                    yield from self.container.demux(self.stream)
+                    return
 
     def packets_near(self, seconds: float) -> Iterator[av.Packet]:
         """The packets from a key frame near a time: the last one before it, if the file has an index."""

@@ -7,12 +7,12 @@ endoscopic, which is to say full of moving tissue.
 
 import statistics
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from jaxtyping import Bool, Float
 
-from alf_surg.core.arrays import Floats
+from alf_surg.core.arrays import Flags, Floats, Indices
 from alf_surg.core.timeline import Exclusion, runs
 from alf_surg.video.crop import BLACK
 from alf_surg.video.sketch import Kind, Sketch, Sketches, cells, kinds, tissue
@@ -28,12 +28,17 @@ LEAST_TISSUE_SECONDS, AMPLE_TISSUE_SECONDS = 20.0, 300.0
 """Between these, a recording is endoscopic if it shows more moving tissue than anything else that moves."""
 NEAR_SECONDS = 6.0
 """A doubtful picture this close to one outside the body is outside too: a swab on the lens, a gloved hand."""
+STEADY = 0.15
+"""Of a recording's large steps between embeddings. All such distances are squared."""
+STILL, ALIEN = 0.08, 3.0
+"""Of the spread of its moving frames."""
+LONG_SECONDS = 120.0
 MAX_REACH = 30.0
 """A frame stands for the time up to the next one that was looked at, but for no more seconds than this."""
 
 
 def exclusions(
-    times: Floats, sketches: Sketches, duration: float, faults: Sequence[Exclusion] = ()
+    times: Floats, sketches: Sketches, duration: float, faults: Sequence[Exclusion] = (), vectors: Floats | None = None
 ) -> tuple[Exclusion, ...]:
     """What the frames at these times, in any order and at any spacing, add to the file's own faults."""
     times, order = np.unique(times, return_index=True)
@@ -42,21 +47,33 @@ def exclusions(
     if not len(times):
         return tuple(faults)
     ends = np.minimum(np.append(times[1:], duration), times + MAX_REACH)
-    reasons = _judge(times, ends, sketches)
+    reasons = _judge(times, ends, sketches, endoscopic := is_endoscopic([(times, sketches)]))
+    if vectors is not None and endoscopic:
+        for reason, rows in _lifeless(vectors[order[sound]], ends - times, reasons == ""):
+            reasons[rows] = reason
     seen = [Exclusion(*row) for row in zip(times.tolist(), ends.tolist(), reasons.tolist(), strict=True) if row[2]]
     return overlaid([*seen, *faults])
 
 
-class Monitor:
-    """Judges each frame from its past alone, in constant memory. So a freeze shows only once it has lasted."""
+def is_endoscopic(recordings: Iterable[tuple[Floats, Sketches]]) -> bool:
+    """Of the rising times and the sketches of one recording, or of a site's."""
+    each = (_evidence(seen[:-1], seen[1:]) @ np.minimum(np.diff(times), MAX_REACH) for times, seen in recordings)
+    return _is_endoscopic(*sum(each, np.zeros(2)))
 
-    def __init__(self, faults: Sequence[Exclusion] = ()) -> None:
+
+class Monitor:
+    """Judges each frame from its past alone, in constant memory. So a freeze shows only once it has lasted.
+
+    Unless it is told that the recording will be `endoscopic`, it must first see that.
+    """
+
+    def __init__(self, faults: Sequence[Exclusion] = (), endoscopic: bool = False) -> None:
         self._faults = faults
         self._last: tuple[float, Sketch] | None = None
         self._still: tuple[float, Sketch] | None = None
         self._stays: deque[float] = deque(maxlen=15)
         self._evidence = np.zeros(2)
-        self._endoscopic = False
+        self._endoscopic = endoscopic
 
     def step(self, seconds: float, sketch: Sketch) -> str | None:
         """Why this frame is not surgery, if it is not."""
@@ -74,8 +91,25 @@ class Monitor:
         return str(_reasons(sketch, frozen, endoscopic & (tissue(sketch) < NO_TISSUE), endoscopic)) or None
 
 
-def _judge(times: Floats, ends: Floats, sketches: Sketches) -> np.ndarray:
-    endoscopic = _is_endoscopic(*_evidence(sketches[:-1], sketches[1:]) @ (ends - times)[:-1])
+def _lifeless(vectors: Floats, seconds: Floats, kept: Flags) -> Iterator[tuple[str, Indices]]:
+    """What only a backbone can tell: an orange logo or a capped lens, and a freeze that flickers, blinks or jitters."""
+    steps = np.square(np.diff(vectors, axis=0)).sum(1)
+    steps = np.minimum(np.append(steps, np.inf), np.append(np.inf, steps))  # to the likelier neighbour
+    steady = steps < STEADY * np.quantile(steps[kept] if kept.any() else 0, 0.95)
+    if seconds[moving := kept & ~steady].sum() < LONG_SECONDS:
+        return
+    far, rows = np.square(vectors - vectors[moving].mean(0)).sum(1), np.arange(len(vectors))
+    spread = np.median(far[moving])
+    for first, past in runs(steady):
+        if steady[first] and seconds[run := rows[first:past]].sum() >= LONG_SECONDS:
+            apart = np.square(vectors[run] - vectors[run].mean(0)).sum(1)
+            yield FROZEN, run[kept[run] & (apart < 3 * STILL * spread) & (np.median(apart) < STILL * spread)]
+    for first, past in runs(alien := far > ALIEN * spread):
+        if alien[first] and seconds[run := rows[first:past]] @ steady[run] >= 2 * FROZEN_SECONDS:
+            yield TEST_PATTERN, run[kept[run]]
+
+
+def _judge(times: Floats, ends: Floats, sketches: Sketches, endoscopic: bool) -> np.ndarray:
     firsts = _new_pictures(sketches, endoscopic)
     counts = np.diff([*firsts, len(times)])
     stays = times[firsts + counts - 1] - times[firsts]

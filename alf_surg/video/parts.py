@@ -16,7 +16,10 @@ from alf_surg.video.probe import broken_off, probe
 LIST_SUFFIX = ".parts"
 MAX_LIST_BYTES = 1_000_000
 # Only the word "part" joins files. Bare numbers, and "pt" as in patient, are how separate cases are named.
-_PART = re.compile(r"(?i)(?:(?P<name>.*?)[ _.(-]+)?part[ _.-]?(?P<number>\d+)(?:[ _-]?of[ _-]?(?P<of>\d+))?\)?")
+_PART = re.compile(
+    r"(?:(?P<name>.*?)(?:[ _.(\[-]+|(?<=[a-z\d])(?=P)))?(?i:part)[ _.-]?(?P<number>\d+)"
+    r"(?:[ _-]?(?i:of)[ _-]?(?P<of>\d+)\D*|[)\]]?)"
+)
 
 
 def video_recording(files: Sequence[str | os.PathLike[str]], name: str | None = None) -> Recording:

@@ -11,7 +11,7 @@ from alf_surg.core.errors import AlfSurgError, warn
 from alf_surg.core.recording import Part
 from alf_surg.core.timeline import Exclusion, clock
 from alf_surg.video.container import VideoFile, check_duration, open_video
-from alf_surg.video.dicom import PixelData, is_dicom
+from alf_surg.video.framing import breaks_off
 
 MISSING = "missing"
 _CLOCK_SAMPLES = 32
@@ -31,29 +31,19 @@ def probe(path: Path) -> Part:
                 rate, unstated = 1 / step, step - 1 / rate
             _check_clock(video, rate)
         duration = round((_end_if_sound(video, claimed) or _end_of_what_decodes(path)) + unstated, 6)
-        start, torn = video.origin * video.tick, _ends_mid_packet(video)
+        start, torn = video.origin * video.tick, breaks_off(video)
     check_duration(path, duration)
     if claimed - duration > 0.5 + 2 / (rate or 1):
         warn(f"{path}: damaged or cut short; only the first {clock(duration)} of {clock(claimed)} can be read.")
         return Part(path, duration, rate, start, (Exclusion(duration, claimed, MISSING),))
     if torn:
-        warn(f"{path}: cut short; it breaks off at {clock(duration)}.")
+        warn(f"{path}: damaged or cut short; it breaks off at {clock(duration)}.")
     return Part(path, duration, rate, start, (broken_off(duration),) if torn else ())
 
 
 def broken_off(seconds: float) -> Exclusion:
     """The mark of a recording that went on, for nobody knows how long."""
     return Exclusion(max(0.0, seconds - 1), seconds, MISSING)
-
-
-def _ends_mid_packet(video: VideoFile) -> bool:
-    """A transport stream states no length, but it is made of equal packets that each start with a `G`."""
-    if video.container.format.name != "mpegts":
-        return False
-    with PixelData(video.path) if is_dicom(video.path) else video.path.open("rb") as file:
-        file.seek(max(0, (video.container.size or 0) - 1024))
-        tail = file.read()
-    return not any(tail[-last::-size][:3] == b"GGG" for last, size in ((188, 188), (188, 192), (204, 204)))
 
 
 def _counted(video: VideoFile) -> Part:

@@ -8,6 +8,9 @@ from alf_surg.video.picture import Picture, sampled
 
 ALIKE = 0.55
 """The correlation of fine detail above which two halves show one scene."""
+ROUGHLY_ALIKE = 0.5
+_DROPS = 0, 1, -1, 2, -2, 3, -3, 4, -4
+"""In half cells. The eyes may be out of line, or have a gap between them or a status bar below."""
 _CELLS = 32
 """Along each side of an eye."""
 _MAX_DISPARITY = 5
@@ -22,11 +25,17 @@ def one_eye(picture: Picture) -> Picture:
     height, width = picture.shape[:2]
     if min(height, width) < 2 * _CELLS:
         return picture
-    above, beside = _likeness(_halves(picture))
-    if above > ALIKE:
-        return _stretched(picture[: height // 2], 1, 1 + (width > 0.975 * height))
-    if beside > ALIKE:
-        return _stretched(picture[:, : width // 2], 1 + (width < 1.9 * height), 1)
+    green = sampled(picture, 4 * _CELLS)[..., 1].astype(np.float32)
+    for drop in _DROPS:
+        above, beside = _likeness(pairs := _halves(green, drop))
+        if above > ALIKE:
+            return _stretched(
+                picture[: height // 2 - abs(drop) * height // len(green)], 1, 1 + (width > 0.975 * height)
+            )
+        if beside > ALIKE:
+            return _stretched(picture[:, : width // 2], 1 + (width < 1.9 * height), 1)
+        if not drop and _rough_likeness(pairs) < ROUGHLY_ALIKE:
+            break
     return _stretched(picture[::2], 1, 2) if _lines_alternate(picture) else picture
 
 
@@ -42,13 +51,20 @@ def _lines_alternate(picture: Picture) -> bool:
     return bool(np.abs(first - second).mean() > 1 + 1.3 * np.abs(first - third).mean())
 
 
-def _halves(picture: Picture) -> _Pairs:
-    """The green of the upper and lower half, then of the left and right one, as sums over cells."""
-    green = sampled(picture, 4 * _CELLS)[..., 1].astype(np.float32)
-    green = green[::2] + green[1::2]
+def _halves(green: Float[np.ndarray, "rows columns"], drop: int) -> _Pairs:
+    """The upper and lower half, then the left and right one, as sums over cells. The second starts `drop` lower."""
     green = green[:, ::2] + green[:, 1::2]
-    wide, tall = green[:, ::2] + green[:, 1::2], green[::2] + green[1::2]
-    return np.array([[wide[:_CELLS], wide[_CELLS:]], [tall[:, :_CELLS], tall[:, _CELLS:]]])
+    upper, lower = green[: 2 * _CELLS], np.roll(green, -drop, 0)[2 * _CELLS :]
+    left, right = green[:, :_CELLS], np.roll(green[:, _CELLS:], -2 * drop, 0)
+    wide, tall = np.array([upper, lower]), np.array([left, right])
+    wide, tall = wide[..., ::2] + wide[..., 1::2], tall[:, ::2] + tall[:, 1::2]
+    return np.array([one[:, ::2] + one[:, 1::2] for one in (wide, tall)])
+
+
+def _rough_likeness(pairs: _Pairs) -> float:
+    """The higher correlation of the halves' brightness. It is cheap, and few other pictures are worth a search."""
+    ours, theirs = (pairs - pairs.mean((2, 3), keepdims=True)).reshape(len(pairs), 2, -1).swapaxes(0, 1)
+    return float((np.vecdot(ours, theirs) / np.sqrt(np.vecdot(ours, ours) * np.vecdot(theirs, theirs) + 1)).max())
 
 
 def _likeness(pairs: _Pairs) -> Float[np.ndarray, " layouts"]:

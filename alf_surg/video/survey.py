@@ -27,7 +27,7 @@ from alf_surg.video.stills import Stills
 GAP, DAMAGED = "gap", "damaged"
 GAP_SECONDS = 5.0
 """A longer wait for the next frame is a gap, unless the recording's frames usually last a third as long."""
-_FAULTS = (GAP, DAMAGED, MISSING)
+FAULTS = (GAP, DAMAGED, MISSING)
 _START_CODE, _NOT_ZEROS, _ANYTHING = re.compile(rb"\0\0+\x01"), re.compile(rb"(?!\0{32})"), re.compile(b"")
 _OPENINGS = {"mjpeg": re.compile(rb"\xff\xd8")} | dict.fromkeys(("h264", "hevc", "mpeg2video", "mpeg4"), _START_CODE)
 """How a codec's packets begin."""
@@ -51,13 +51,13 @@ class Survey:
             raise _changed(recording)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        faults = [(fault.start, fault.end, _FAULTS.index(fault.reason)) for fault in self.faults]
+        faults = [(fault.start, fault.end, FAULTS.index(fault.reason)) for fault in self.faults]
         hashes = np.frombuffer(f"{self.stamp} {self.digest}".encode(), np.uint8)
         return {"hashes": hashes, "faults": np.array(faults, float), "key_frames": self.key_frames}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        faults = (Exclusion(start, end, _FAULTS[int(reason)]) for start, end, reason in arrays["faults"].tolist())
+        faults = (Exclusion(start, end, FAULTS[int(reason)]) for start, end, reason in arrays["faults"].tolist())
         stood, digest = arrays["hashes"].tobytes().decode().split()
         return cls(stood, digest, tuple(faults), arrays["key_frames"])
 

@@ -14,6 +14,8 @@ from alf_surg.workflow.site import Site
 
 BRIEF_SECONDS = 40.0
 """Steps with less room than this each are gestures, and not an operation's phases."""
+BRIEF_CLIP_SECONDS = 7.0
+"""If nothing else tells, clips that are briefer than this are whole gestures. A phase's are cut longer."""
 ORDER_WORTH = 2.0
 """How many counted moves out of a step the first guess of the order is worth."""
 
@@ -47,10 +49,13 @@ def step_seconds(procedure: Procedure, labels: Sequence[Timeline], durations: Se
     cycle = np.quantile(cycles or [np.inf], 0.5, method="lower")
     typical = np.average(rooms, weights=rooms) if rooms else np.inf  # of the time, so that a few excerpts do not decide
     room = float(np.minimum(typical, usual_lengths(procedure, labels, np.inf).mean()))
+    label = float(np.median([row.duration for one in labels for row in one]))
+    if room == np.inf and label < BRIEF_CLIP_SECONDS:
+        return label
     if room > BRIEF_SECONDS and cycle > BRIEF_SECONDS:
         return 0.0
     most = min(float(np.median(rooms or [np.inf])), room, float(cycle))
-    return float(np.clip(np.median([row.duration for one in labels for row in one]), most / 5, most))
+    return float(np.clip(label, most / 5, most))
 
 
 def for_steps(seconds: float) -> HMMSettings:

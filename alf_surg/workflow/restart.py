@@ -19,6 +19,7 @@ def find_restart(observed: Observed, site: Site) -> int | None:
     """The cell at which the phases start over, if they do. Where steps repeat, that means nothing."""
     scores, settings, margin = observed.scores, site.settings.restart, max(8, int(len(observed.scores) * LEAST_SHARE))
     repeats = site.end.max() < 0.5 or site.visits.max() > 1.5
+    repeats |= site.settings.step_seconds > 0 and not site.confusion.any()  # gestures that only clips have shown
     if repeats or scores.shape[1] < LEAST_PHASES or len(scores) <= 2 * margin or observed.vectors is None:
         return None
 

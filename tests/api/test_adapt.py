@@ -42,6 +42,11 @@ def test_the_saved_change_sets_the_phases_of_an_unseen_operation_further_apart(a
     assert {(one.dtype, "/layers/1/" in name) for name, one in stored.items()} == {(torch.float16, True)}
 
 
+def test_the_card_says_that_the_backbone_was_trained_on_patients_video(adapted):
+    card = (adapted / "README.md").read_text()
+    assert "may have memorised" in card and "frozen" not in card
+
+
 def test_a_stopped_run_goes_on_from_its_checkpoint_to_the_same_weights(adapt, adapted, monkeypatch):
     steps = []
 

@@ -53,6 +53,14 @@ def test_a_namesake_that_was_not_given_does_not_lend_its_rows(read):
         (r"D:\study\monday\video.mp4", "/d/tuesday/video.mp4", False),
         (r"D:\study\monday\video.mp4", "/d/monday/video.mp4", True),
         (r"C:\Users\kim\thesis\op1.mp4", "/d/archive/op1.mp4", True),
+        ("/d/cases/monday/left/op.mp4", "/d/cases/tuesday/left/op.mp4", False),
+        ("/d/cases/monday/videos/op.mp4", "/d/cases/tuesday/videos/op.mp4", False),
+        ("/e/2023/case1/video.mp4", "/d/2024/case1/video.mp4", False),
+        ("../monday/op.mp4", "/d/tuesday/op.mp4", False),
+        ("../videos/op.mp4", "/d/tuesday/op.mp4", True),
+        ("/home/kim/study/op1.mp4", "/home/lee/study/op1.mp4", True),
+        ("/mnt/disk1/study/op1.mp4", "/mnt/disk2/study/op1.mp4", True),
+        ("/e/thesis/case1/video.mp4", "/d/archive/case1/video.mp4", True),
         ("videos/op1.mp4", "/d/archive/op1.mp4", True),
     ],
 )
@@ -100,7 +108,21 @@ def test_a_bad_row_matters_only_if_its_video_is_given(read, bad):
 
 
 @pytest.mark.parametrize("procedure", [None, Procedure.from_names(["1", "B"])])
-@pytest.mark.parametrize("label", ["Idle", "OutOfBody", "outside the body", "not surgery", "Background", "-1", "99"])
+@pytest.mark.parametrize(
+    "label",
+    [
+        "Idle",
+        "OutOfBody",
+        "outside the body",
+        "not surgery",
+        "Background",
+        "Out of abdomen",
+        "No activity",
+        "out-of-body time",
+        "-1",
+        "99",
+    ],
+)
 def test_time_that_is_not_surgery_is_excluded_and_no_phase(save, label, procedure):
     path = save(f"{HEAD}op,0,5,{label}\nop,5,50,1\nop,20,22,{label}\nop,22,25,{label}\nop,50,60,unknown\n")
     excluded = (Exclusion(0, 5, NOT_SURGERY), Exclusion(20, 25, NOT_SURGERY))

@@ -36,6 +36,7 @@ def test_a_finished_recording_gives_what_predict_online_does(cli, adapter, sampl
     assert lines[-1]["time_in_phase"] == 139 - online.segments[-1].start
     kept = Study(tmp_path).case("operation4").timeline
     assert (kept.online, kept.durations()) == (True, online.durations())
+    assert [(row.start, row.end) for row in kept.doubtful] == [(row.start, row.end) for row in online.doubtful] != []
     assert "operation4" in (tmp_path / "index.html").read_text()
 
 
@@ -51,20 +52,21 @@ def standard_input():
     os.close(reading)
 
 
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGHUP"])
 def test_standard_input_is_followed_until_the_command_is_stopped(
-    cli, adapter, sample, tmp_path, standard_input, monkeypatch
+    cli, adapter, sample, tmp_path, standard_input, monkeypatch, ending
 ):
     said, states = queue.SimpleQueue(), []
     monkeypatch.setattr(receiver, "SILENCE", 0)
     monkeypatch.setattr(err, "print", lambda text, **_: said.put(text))
 
     def person():
-        address = said.get(timeout=60).split()[-1]  # by now the command has taken over SIGTERM
+        address = said.get(timeout=60).split()[-1]  # by now the command has taken over the signals
         try:
             standard_input.write(b"".join(pieces(remux(sample.unseen, tmp_path / "op.ts"))[:50]))
             states.extend([said.get(timeout=60), json.load(fetch(f"{address}state"))["text"]["notice"]])
         finally:
-            os.kill(os.getpid(), signal.SIGTERM)
+            os.kill(os.getpid(), signal.Signals[ending])
 
     in_background(person)
     finished = cli("live", adapter, "-", "--out", tmp_path / "study", "--name", "room 3")
@@ -74,12 +76,14 @@ def test_standard_input_is_followed_until_the_command_is_stopped(
 
 
 def test_the_log_bridges_a_brief_interruption_and_leaves_a_long_one_out():
-    log = Log(("a", "b"), fps=1, interruption_seconds=10)
+    procedure = alf_surg.Procedure.from_names("ab").to_dict()
+    log = Log(alf_surg.AlfSurgConfig(procedure=procedure, interruption_seconds=10))
     for seconds in [*range(20), *range(50, 60)]:
         log.add(Moment(seconds, "a" if seconds < 55 else "b", 0.75, excluded="blank" * (5 <= seconds < 8)))
     timeline = log.timeline("op")
     assert timeline.segments == (Segment(0, 20, "a", 0.75), Segment(50, 55, "a", 0.75), Segment(55, 60, "b", 0.75))
     assert timeline.excluded == (Exclusion(5, 8, "blank"), Exclusion(20, 50, "gap"))
+    assert [(row.start, row.end) for row in timeline.doubtful] == [(0, 5), (8, 20), (50, 55), (55, 60)]
 
 
 def test_the_page_is_only_for_those_who_were_told_its_address():

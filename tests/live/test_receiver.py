@@ -77,18 +77,41 @@ def test_a_pipe_that_is_faster_than_life_loses_nothing(stream, tmp_path):
 def test_a_file_that_is_still_being_written(tmp_path, name):
     muxer = {"op.mkv": {"live": "1"}, "op.mp4": {"movflags": "frag_keyframe+empty_moov"}}.get(name)
     content = write_clip(tmp_path / name, 100, options=QUICK, muxer=muxer).read_bytes()
-    chunks = [content[start : start + 2000] for start in range(0, len(content), 2000)]
+    chunks = [content[:40], *(content[start : start + 2000] for start in range(40, len(content), 2000))]
     with (tmp_path / name).open("wb", buffering=0) as file:
         file.write(chunks[0])
         in_background(lambda: paced(chunks[1:], file.write, 3 * len(chunks)))
         assert seen(tmp_path / name, wait=0.5) == EVERY_SECOND
 
 
-def test_a_finished_recording_is_read_once_from_a_disk_or_a_server(tmp_path):
-    path = write_clip(tmp_path / "op.mp4", muxer={"movflags": "faststart"})
+@pytest.mark.parametrize(("name", "muxer"), [("op.mp4", {"movflags": "faststart"}), ("op.ts", None)])
+def test_a_finished_recording_is_read_once_from_a_disk_or_a_server(tmp_path, name, muxer):
+    path = write_clip(tmp_path / name, muxer=muxer)
     download = http(f"Content-Length: {path.stat().st_size}", [path.read_bytes()])
     with server(download, download) as host:
-        assert seen(path, wait=None) == seen(f"http://{host}/op.mp4", wait=3) == EVERY_SECOND
+        assert seen(path, wait=None) == seen(f"http://{host}/{name}", wait=3) == EVERY_SECOND
+
+
+def test_a_sender_that_starts_later_is_awaited_if_told_to(stream):
+    def send():
+        time.sleep(0.3)
+        listener.listen()
+        with listener, listener.accept()[0] as connection:
+            paced(stream, connection.sendall, 1000)
+
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{listener.getsockname()[1]}"
+        with pytest.raises(AlfSurgError, match="Connection refused"):
+            seen(address, wait=None)
+        in_background(send)
+        assert seen(address, wait=1.2) == EVERY_SECOND
+
+
+def test_a_senders_clock_that_leaps_ahead_adds_no_time(tmp_path):
+    leaping = pieces(write_clip(tmp_path / "op.ts", [*range(50), *range(45000, 45050)], options=QUICK))
+    with server(lambda connection: paced(leaping, connection.sendall, 1000)) as host:
+        assert [seconds for seconds, _ in seen(f"tcp://{host}")] == [0, 1, 2, 3]
 
 
 def test_a_slow_model_gets_the_latest_pictures(stream):

@@ -130,7 +130,8 @@ def test_saving_again_brings_the_card_up_to_date(build, tmp_path):
     assert "South" in (tmp_path / "README.md").read_text()
 
 
-def test_a_deeply_nested_config_is_refused(tmp_path):
-    (tmp_path / "config.json").write_text("[" * 100_000)
+@pytest.mark.parametrize("depth", [40, 600, 900, 100_000])
+def test_a_deeply_nested_config_is_refused(tmp_path, depth):
+    (tmp_path / "config.json").write_text('{"model_type": "alf_surg", "z": ' + "[" * depth + "]" * depth + "}")
     with pytest.raises(AlfSurgError, match="damaged"):
         AlfSurgForPhaseRecognition.from_pretrained(tmp_path)

@@ -74,9 +74,10 @@ def test_a_whole_recording_has_a_chapter_a_phase_as_corrected(tmp_path):
     assert packets(path) == packets(video) and not failures
 
 
-def test_what_is_outside_the_body_is_black_even_if_it_is_one_frame(tmp_path):
+@pytest.mark.parametrize("reason", ["outside the body", "frozen", "test pattern"])
+def test_what_is_outside_the_body_is_black_even_if_it_is_one_frame(tmp_path, reason):
     rows = (Segment(0, 6, "Open", 0.9), Segment(6, 12, "Cut", 0.9))
-    timeline = Timeline("", rows, excluded=(Exclusion(1, 2, "outside the body"),))
+    timeline = Timeline("", rows, excluded=(Exclusion(1, 2, reason),))
     study = study_of(film(tmp_path / "op.mp4", drapes=[83]), timeline)
     for phase, black in (("Open", range(10, 20)), ("Cut", [23])):
         [path], _ = clips(study, tmp_path / "out", phase=phase)

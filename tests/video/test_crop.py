@@ -93,6 +93,19 @@ def test_one_eye_of_a_stereo_pair_is_used_in_its_true_shape(axis, squeezed, marg
     assert np.abs(eye[rim[0] :, rim[1] :][:160, :200].astype(int) - view).mean() < 3
 
 
+@pytest.mark.parametrize("layout", ["gap", "status bar", "out of line"])
+def test_the_second_eye_need_not_start_half_way(layout):
+    left, right = eyes(surgery(25)[30:190, 90:290])
+    pair = {
+        "gap": np.vstack([left, np.zeros_like(left[:8]), right]),
+        "status bar": np.vstack([left, right, np.full_like(left[:16], 70)]),
+        "out of line": np.hstack([left, np.roll(right, 6, 0)]),
+    }[layout]
+    eye = crop_margins(pair)
+    assert eye.shape == pytest.approx(left.shape, abs=3)
+    assert np.array_equal(eye[:157], left[:157])
+
+
 def test_eyes_on_alternate_lines_are_told_apart():
     left, pair = eyes(surgery(25)[30:190, 90:290])
     pair[::2] = left[::2]

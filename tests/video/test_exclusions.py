@@ -99,6 +99,19 @@ def test_a_glimpse_of_the_theatre_is_blacked_out(tmp_path):
     assert np.array_equal(censor(surgery(3)), surgery(3))
 
 
+def test_hours_of_the_theatre_do_not_hide_that_a_recording_enters_a_body(tmp_path):
+    path = write_clip(tmp_path / "op.mp4", 40, rate="1/300", draw=lambda n: theatre(n) if n < 36 else surgery(n))
+    assert Censor(find_recording(path)).covers(theatre(3))
+
+
+@pytest.mark.parametrize(("far", "reason"), [(4, "test pattern"), (0, "frozen")])
+def test_a_backbone_tells_what_the_sketches_take_for_surgery(operation, far, reason):
+    vectors, times = np.random.default_rng(0).normal(size=(100, 64)), 4.0 * np.arange(100)
+    assert exclusions(times, operation, 400, vectors=vectors) == ()
+    vectors[30:70] = vectors[50] + far + 0.15 * vectors[30:70]
+    assert exclusions(times, operation, 400, vectors=vectors) == (Exclusion(120, 280, reason),)
+
+
 @given(st.lists(st.integers(0, 119), min_size=1), st.integers(0, 110))
 def test_stretches_never_overlap_and_a_fault_is_kept_whole(operation, seconds, damaged):
     sketches, fault = np.insert(operation, [30] * 20, sketch(flat(0)), axis=0), Exclusion(damaged, damaged + 5, "gap")

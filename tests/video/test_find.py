@@ -55,6 +55,8 @@ def seen(video, fps=1.0):
         (["counterpart1.mp4", "counterpart2.mp4"], {"counterpart1": 1, "counterpart2": 1}),
         (["part1.mp4", "part2.mp4"], {"site": 2}),
         (["a_part0.mp4", "a_part1.mp4", "b - Part 1 of 2.mp4", "b - Part 2 of 2.mp4"], {"a": 2, "b": 2}),
+        (["a [part 1 of 2].mp4", "a [part 2 of 2].mp4", "bPart1.mp4", "bPart2.mp4"], {"a": 2, "b": 2}),
+        (["op_part1_of_2_HD.mp4", "op_part2_of_2_HD.mp4"], {"op": 2}),
         (["op_part1.mp4"], {"op_part1": 1}),
         (["x/part1.mp4", "x/part2.mp4", "y/part1.mp4", "y/part2.mp4"], {"x": 2, "y": 2}),
         (["monday/op.mp4", "tuesday/op.mp4", "other.mp4"], {"other": 1, "monday/op": 1, "tuesday/op": 1}),

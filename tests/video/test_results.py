@@ -9,9 +9,11 @@ import numpy as np
 import pytest
 
 from alf_surg import AlfSurgForPhaseRecognition, read_frames, recognize
-from alf_surg.core.errors import FileError
+from alf_surg.api.predict import predict
+from alf_surg.core.errors import AlfSurgWarning, FileError
 from alf_surg.core.timeline import NOT_SURGERY, Exclusion, Segment, Timeline
-from tests.video.clips import offset_of, write_clip
+from alf_surg.study.study import Study
+from tests.video.clips import offset_of, remux, write_clip
 from tests.video.screens import flat, pattern, theatre
 
 pytestmark = pytest.mark.filterwarnings("ignore::alf_surg.core.errors.AlfSurgWarning")
@@ -82,6 +84,28 @@ def test_files_that_swap_names_while_one_is_read_never_get_each_others_frames(tm
     with pytest.raises(FileError, match=r"a\.mp4: changed while it was being read"):
         recognize(model, first, progress=swap)
     assert recognize(model, second).durations() == recognize(model, read_frames(second)).durations()
+
+
+def test_glimpses_do_not_cut_a_break_into_interruptions(tmp_path, model, pictures, clean):
+    broken = [*[flat(0)] * 9, pictures[100]] * 9 + [flat(0)] * 9
+    timeline = recognize(model, filmed(tmp_path / "op.mp4", [*broken, *pictures[:45], *broken, *pictures[45:]]))
+    assert timeline.durations() == clean
+    assert sum(row.duration for row in timeline.excluded if row.reason == "glimpse") == 18
+
+
+def test_online_the_theatre_before_the_operation_changes_nothing(tmp_path, model, pictures, clean_file):
+    late = recognize(model, filmed(tmp_path / "op.mp4", [*map(theatre, range(40)), *pictures]), online=True)
+    assert late.excluded == (Exclusion(0, 40, "outside the body"),)
+    assert late.durations() == pytest.approx(recognize(model, clean_file, online=True).durations(), abs=2)
+
+
+def test_a_copy_in_another_container_counts_once_in_a_study(tmp_path, model, clean_file):
+    with pytest.warns(AlfSurgWarning, match="other: is a copy of op, and counts once"):
+        predict(model, [clean_file, remux(clean_file, tmp_path / "other.mkv")], tmp_path / "study")
+    assert {case.name: case.left_out for case in Study(tmp_path / "study").cases()} == {
+        "op": "",
+        "other": "A copy of op.",
+    }
 
 
 def test_a_stereo_recording_gives_the_phases_of_one_eye(tmp_path, model, pictures, clean):

@@ -59,6 +59,36 @@ def test_a_cut_file_says_what_is_missing(tmp_path, suffix, missing):
         assert faults(path)[-1] == (*missing, "missing")
 
 
+@pytest.mark.parametrize("spoil", [lambda tail: b"", lambda tail: bytes(2000) + tail[2000:]], ids=["cut", "zeroed"])
+def test_what_a_fragmented_mp4_loses_is_missing(tmp_path, spoil):
+    path = write_clip(
+        tmp_path / "op.mp4", 250, options=STREAMABLE["options"], muxer={"movflags": "frag_keyframe+empty_moov"}
+    )
+    assert faults(path) == []
+    content = path.read_bytes()
+    at = content.rindex(b"moof", 0, offset_of(path, 150)) + 8
+    path.write_bytes(content[:at] + spoil(content[at:]))
+    with pytest.warns(AlfSurgWarning, match="damaged or cut short; it breaks off at 0:06"):
+        assert faults(path) == [(5, 6, "missing")]
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [("mpg", "mpeg2video"), ("vob", "mpeg2video"), ("wmv", "wmv2")])
+def test_half_a_file_that_states_no_length_is_noticed(tmp_path, suffix, codec):
+    path = write_clip(tmp_path / f"op.{suffix}", 250, codec=codec)
+    assert faults(path) == []
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 + 7])
+    with pytest.warns(AlfSurgWarning, match="cut short"):
+        assert faults(path)[-1][2] == "missing"
+
+
+def test_a_transport_stream_is_read_on_after_a_large_hole(tmp_path):
+    path = write_clip(tmp_path / "op.ts", 250, options=STREAMABLE["options"])
+    content, start, end = path.read_bytes(), offset_of(path, 110), offset_of(path, 140)
+    path.write_bytes(content[:start] + bytes(188 * 5000) + content[end:])
+    assert faults(path) == [(pytest.approx(4.4, abs=0.1), 6, "damaged")]
+    assert number_of(next(frames_at(find_recording(path), [9]))[1]) == 225
+
+
 @pytest.mark.parametrize(("numbers", "missing"), [((1, 2), [(3, 4)]), ((2,), [(0, 2)]), ((1, 2, 3), [])])
 def test_parts_that_the_names_promise_are_missed(tmp_path, recwarn, numbers, missing):
     for number in numbers:

@@ -13,7 +13,7 @@ from alf_surg.stages import Operation
 from alf_surg.video.sketch import GRID
 from alf_surg.workflow.motion import flow
 from alf_surg.workflow.order import phase_order
-from alf_surg.workflow.pace import step_seconds
+from alf_surg.workflow.pace import for_steps, step_seconds
 from alf_surg.workflow.site import Site
 
 STEPS, FPS = Procedure.from_names("ABCDEF"), 4
@@ -65,6 +65,9 @@ def test_steps_that_repeat_before_a_closing_one_are_never_two_operations():
     for visits, restart in ((1, 60), (2, None)):
         decoder.keep(Site(decoder.settings, **fields | {"visits": np.full(6, visits)}))
         assert decoder.restart(scores, frames) == restart
+    decoder.settings = for_steps(10)  # as after a fit on clips, which cannot show whether steps repeat
+    decoder.keep(Site(decoder.settings, **fields))
+    assert decoder.restart(scores, frames) is None
 
 
 @pytest.mark.parametrize(
@@ -76,8 +79,17 @@ def test_steps_that_repeat_before_a_closing_one_are_never_two_operations():
         ([rows(range(0, 420, 71), 5)], [2400], 0),
         ([rows([2, 3]), rows([100, 101, 102])], [32, 2400], 0),
         ([rows([0], 8)] * 6, [8] * 6, 0),
+        ([rows([0], 4)] * 6, [4] * 6, 4),
     ],
-    ids=["brief recordings", "cycles", "clips and a whole", "an operation", "labels around changes", "clips alone"],
+    ids=[
+        "brief recordings",
+        "cycles",
+        "clips and a whole",
+        "an operation",
+        "labels around changes",
+        "clips alone",
+        "brief clips",
+    ],
 )
 def test_gestures_are_told_from_phases(labels, durations, expected):
     assert step_seconds(STEPS, labels, durations) == expected
