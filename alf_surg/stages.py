@@ -119,8 +119,8 @@ class Decoder(nn.Module):
         """A fresh decoder of one frame after another, which knows only the past."""
         return self
 
-    def restart(self, scores: Floats, frames: Embeddings) -> int | None:
-        """The frame at which a second operation starts, if it can tell that one does."""
+    def restart(self, scores: Floats, frames: Embeddings, breaks: Sequence[int] = ()) -> int | None:
+        """The frame at which a second operation starts, if it can tell. `breaks` are the frames that follow one."""
         return None
 
     def stride(self, fps: float, duration: float) -> int:

@@ -112,13 +112,22 @@ def restarts(run: Run) -> Figures:
         (model.score(one), one.vectors.numpy()) for one in (without(f, f.excluded) for f in [frames, *others])
     )
 
-    def found(*parts: tuple[np.ndarray, np.ndarray]) -> int | None:
+    def found(*parts: tuple[np.ndarray, ...], breaks: tuple[int, ...] = ()) -> int | None:
         scores, vectors = map(np.concatenate, zip(*parts, strict=True))
         times = np.arange(len(scores)) / FPS
-        return model.decoder.restart(scores, Embeddings(times, torch.tensor(vectors), times < 0, len(times) / FPS))
+        frames = Embeddings(times, torch.tensor(vectors), times < 0, len(times) / FPS)
+        return model.decoder.restart(scores, frames, breaks)
 
     for one in (own, *rest, *zip(*(np.array_split(column, 3) for column in own), strict=True)):
         yield "% refused of single operations and their thirds", [100 * (found(one) is not None)]
+    for one in (own, *rest):
+        for row in range(25, len(one[0]), 50):
+            yield "% refused of single operations with a break", [100 * (found(one, breaks=(row,)) is not None)]
+    for other in (one for one in rest if len(one[0]) > 300):
+        head, tail = zip(*((column[:125], column[-125:]) for column in other), strict=True)
+        for first, second in ((own, head), (tail, own)):
+            refused = found(first, second, breaks=(len(first[0]),)) is not None
+            yield "% refused, with 500 s of another beyond a break", [100 * refused]
     for name, other in zip([*["one that was fitted on"] * 3, "long", *["condensed"] * 5], rest, strict=True):
         for first, second in ((own, other), (other, own)):
             yield f"% refused, joined to {name}", [100 * ((cell := found(first, second)) is not None)]

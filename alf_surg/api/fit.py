@@ -20,6 +20,7 @@ from alf_surg.hub.pull import CONFIG, WEIGHTS
 from alf_surg.labels.options import LabelOptions
 from alf_surg.labels.read import Labels
 from alf_surg.model.configuration import AlfSurgConfig
+from alf_surg.model.copies import without_copies
 from alf_surg.model.estimate import estimate_scores
 from alf_surg.model.fitting import completed_config, fit_apart, new_model
 from alf_surg.model.methods import METHODS
@@ -111,7 +112,7 @@ def fit(
         from alf_surg.api.adapt import adapted, check_adaptable  # imports Accelerate
 
         check_adaptable(start, labeled, embedder())
-    operations = labeled.embed(embedder(), times_to_fit(start, labeled, dense), accelerator, progress)
+    operations = without_copies(labeled.embed(embedder(), times_to_fit(start, labeled, dense), accelerator, progress))
     options = FitOptions(embedder().embed_texts, seed, steps, accelerator, progress, cache(_name_contradicted))
     frozen, operations = fit_apart(start, operations, options)
     model = adapted(start, frozen, labeled, operations, embedder(), options, adapt) if adapt else frozen

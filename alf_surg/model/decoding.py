@@ -24,7 +24,7 @@ from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.embedding.threads import on_one_core
 from alf_surg.model.correction import corrected
 from alf_surg.model.draws import Draws, shared_draws, slipped
-from alf_surg.model.exclusion import after_any_break, excluded_time, is_excluded, without
+from alf_surg.model.exclusion import after_any_break, breaks_before, excluded_time, is_excluded, without
 from alf_surg.model.stream import Stream
 
 if TYPE_CHECKING:
@@ -119,9 +119,11 @@ def second_start(
 ) -> float | None:
     """When a second operation starts in the same recording, if one does."""
     pieces = Pieces.of(frames, labels, model.config)
-    if not pieces.kept.any() or (piece := model.decoder.restart(*pieces.surgery(scores, frames, model.config))) is None:
+    if not len(times := pieces.times[pieces.kept]):
         return None
-    return after_any_break(pieces.times[pieces.kept], piece, pieces.excluded)
+    breaks = np.flatnonzero(breaks_before(times, pieces.excluded)).tolist()
+    piece = model.decoder.restart(*pieces.surgery(scores, frames, model.config), breaks)
+    return None if piece is None else after_any_break(times, piece, pieces.excluded)
 
 
 @on_one_core()

@@ -75,11 +75,17 @@ def surgery_alone(operation: Operation, ignored: Iterable[str]) -> Operation:
     return Operation(without(frames, excluded), Timeline(labels.video, tuple(rows)))
 
 
+def breaks_before(times: Floats, excluded: Sequence[Exclusion]) -> Floats:
+    """For each of the times that are not excluded, the seconds of a break since the last, or 0."""
+    lost = np.append(0, np.diff(times - surgical_time(times, excluded)))
+    return lost * (lost > BREAK_SECONDS)
+
+
 def after_any_break(times: Floats, row: int, excluded: Sequence[Exclusion]) -> float:
     """When a second operation starts whose phases seem to at this row of the times that are not excluded."""
     clock = surgical_time(times, excluded)
-    breaks = np.diff(times - clock) * (np.abs(clock[1:] - clock[row]) < BREAK_REACH)
-    return float(times[breaks.argmax() + 1 if breaks.max() > BREAK_SECONDS else row])
+    breaks = breaks_before(times, excluded) * (np.abs(clock - clock[row]) < BREAK_REACH)
+    return float(times[breaks.argmax() if breaks.any() else row])
 
 
 def in_two(operation: Operation, seconds: float) -> Iterator[Operation]:

@@ -2,18 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
+from PIL import Image
 
+from alf_surg.core.arrays import Floats
 from alf_surg.core.recording import Recording
-from alf_surg.video.frames import spread_sketches
-from alf_surg.video.sketch import Sketches, cells
+from alf_surg.video.crop import crop_margins
+from alf_surg.video.frames import spread_pictures
 
 
 def originals(recordings: Iterable[Recording]) -> dict[str, Recording]:
     """For each recording's name, the first recording that holds the same footage: itself, unless it is a copy."""
-    look = cache(partial(spread_sketches, count=8))
+    look = cache(_thumbnails)
     by_content: dict[str, Recording] = {}
     by_length: dict[int, list[Recording]] = defaultdict(list)
     found = {}
@@ -28,8 +30,15 @@ def originals(recordings: Iterable[Recording]) -> dict[str, Recording]:
     return found
 
 
-def _match(ours: Sketches, theirs: Sketches) -> bool:
+def _thumbnails(recording: Recording) -> Floats:
+    """Of evenly spread moments, without margins, so that neither size nor framing matters."""
+    views = (Image.fromarray(crop_margins(picture)) for picture in spread_pictures(recording, 8))
+    return np.array([np.asarray(view.resize((16, 16), Image.Resampling.BOX)) for view in views], np.float32)
+
+
+def _match(ours: Floats, theirs: Floats) -> bool:
     """What changes from moment to moment must agree, since a fixed camera's background always does."""
-    first, second = (cells(sketches) - cells(sketches).mean(0) for sketches in (ours, theirs))
-    apart = np.abs(cells(ours).astype(int) - cells(theirs)).mean()
-    return bool(apart < 3 and np.square(first - second).sum() < 0.02 * np.square(first).sum())
+    first, second = ((one - one.mean(0)).ravel() for one in (ours, theirs))
+    return bool(
+        np.abs(ours - theirs).mean() < 10 and first @ second > 0.98 * np.sqrt((first @ first) * (second @ second))
+    )

@@ -14,7 +14,6 @@ from alf_surg.core.timeline import sample_times
 from alf_surg.video.decode import Shown, decode_at
 from alf_surg.video.find import Video, find_recording
 from alf_surg.video.picture import Picture
-from alf_surg.video.sketch import Sketches, sketch
 from alf_surg.video.stills import Stills, stills_at
 
 MAX_FPS = 240
@@ -54,10 +53,10 @@ def frames_at(recording: Recording, times: ArrayLike) -> Iterator[tuple[float, P
         done = until
 
 
-def spread_sketches(recording: Recording, count: int) -> Sketches:
-    """Sketches of that many pictures, evenly spread over the recording."""
+def spread_pictures(recording: Recording, count: int) -> Iterator[Picture]:
+    """That many, evenly spread over the recording."""
     times = (np.arange(count) + 0.5) * recording.duration / count
-    return np.array([sketch(picture) for _, picture in frames_at(recording, times)])
+    return (picture for _, picture in frames_at(recording, times))
 
 
 def frames_on_screen(

@@ -6,7 +6,7 @@ import numpy as np
 
 from alf_surg.core.recording import Recording
 from alf_surg.video.exclusions import AMPLE_TISSUE_SECONDS, MOSTLY_TISSUE, NO_TISSUE
-from alf_surg.video.frames import spread_sketches
+from alf_surg.video.frames import spread_pictures
 from alf_surg.video.picture import Picture
 from alf_surg.video.sketch import Kind, kinds, sketch, tissue
 
@@ -26,9 +26,8 @@ class Censor:
     @cached_property
     def _enters_a_body(self) -> bool:
         """A quarter, or some minutes, is enough: an exercise blacked out by mistake does less harm than a face."""
-        sketches = spread_sketches(
-            self.recording, count := max(24, int(self.recording.duration / AMPLE_TISSUE_SECONDS))
-        )
+        count = max(24, int(self.recording.duration / AMPLE_TISSUE_SECONDS))
+        sketches = np.array(list(map(sketch, spread_pictures(self.recording, count))))
         filmed = tissue(sketches[kinds(sketches) == Kind.FILMED])
         inside = (filmed > MOSTLY_TISSUE).sum()
         return bool(4 * inside > len(filmed) or inside * self.recording.duration / count > AMPLE_TISSUE_SECONDS)

@@ -87,10 +87,11 @@ class HMMDecoder(Decoder):
         slip = float(np.clip(np.log(frames.duration / site.seconds / settings.unusually_long), 0, 0.6))
         return Posterior(_leaning(beliefs, choice), paths=paths[:, cells.of_frame], slip=slip)
 
-    def restart(self, scores: Floats, frames: Embeddings) -> int | None:
+    def restart(self, scores: Floats, frames: Embeddings, breaks: Sequence[int] = ()) -> int | None:
         cells, every = Cells.over(frames.times, frames.duration, self.settings, self.fps), np.ones(len(scores), bool)
         pooled, vectors = (cells.pool(values, every) for values in (self._calibrated(scores), frames.vectors.numpy()))
-        cell = find_restart(Observed(*pooled, cells.seconds, vectors=vectors[0]), self._fitted_site())
+        observed = Observed(*pooled, cells.seconds, vectors=vectors[0])
+        cell = find_restart(observed, self._fitted_site(), cells.of_frame[list(breaks)])
         return None if cell is None else int(np.searchsorted(cells.of_frame, cell))
 
     def stream(self) -> Step:

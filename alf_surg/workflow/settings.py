@@ -126,6 +126,9 @@ class DriftSettings(ErrorSettings):
 class RestartSettings(_Settings):
     least_gain: Positive = 0.5
     """What a second pass through the order must add to the standardized scores, for each cell of the shorter side."""
+    part_gain: Positive = 0.9
+    part_share: Share = 0.2
+    """The gain, and the least share of the usual length, for part of an operation beyond a break."""
     least_contrast: Positive = 0.48
     """How far the phases must stand out on either side."""
     faint_share: Share = 0.17

@@ -152,4 +152,5 @@ def test_copies_are_one_recording_however_they_were_made(tmp_path):
     clip("e.mp4", lambda seconds: surgery(seconds, seed=1))
     clip("f.mp4", knots := knot_tying(theatre(0)))
     clip("g.mp4", lambda seconds: knots(seconds + 1))
-    assert "".join(one.name for one in originals(find_recordings(tmp_path)).values()) == "aaaaefg"
+    clip("h.mp4", lambda seconds: np.pad(16 + surgery(seconds) // 7 * 6, ((0, 0), (40, 40), (0, 0))))
+    assert "".join(one.name for one in originals(find_recordings(tmp_path)).values()) == "aaaaefga"

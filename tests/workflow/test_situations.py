@@ -16,6 +16,8 @@ from alf_surg.core.errors import AlfSurgWarning
 from alf_surg.core.timeline import Exclusion, runs
 from alf_surg.embedding.embeddings import Embeddings
 from alf_surg.metrics.frames import accuracy, macro_f1
+from alf_surg.model.copies import without_copies
+from alf_surg.model.decoding import second_start
 from alf_surg.model.estimate import estimate_scores
 from alf_surg.model.fitting import fit_apart, fit_model, new_model
 from alf_surg.model.sampling import refine
@@ -252,6 +254,31 @@ def test_two_operations_in_a_recording_to_fit_on_are_taken_as_two(model, pause, 
     assert estimate_scores(new_model(config()), apart) == estimate_scores(
         new_model(config()), [labeled(seed) for seed in (1, 2, 3)]
     )
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "start"),
+    [(USUAL, USUAL[:2], 2424), (USUAL[3:], USUAL, 1420), (USUAL[:2], USUAL[2:], None), (USUAL[:5], USUAL[5:], None)],
+    ids=["the next begins", "the last one ends", "an early pause", "a late pause"],
+)
+def test_part_of_another_operation_beyond_a_break_is_found(model, before, after, start):
+    first, second = operation(before, 11)[0], operation(after, 11 if start is None else 12)[0]
+    frames = frames_of(torch.cat([first.vectors, first.vectors[:150], second.vectors]))
+    frames = replace(frames, excluded=(Exclusion(first.duration, first.duration + 600, "blank"),))
+    assert second_start(model, frames, model.score(frames), Timeline("op", ())) == start
+
+
+def test_a_trimmed_copy_is_no_further_patient_and_its_labels_are_kept():
+    (frames, labels), other = labeled(1), labeled(2)
+    again = frames.vectors[10:-30] + 0.01 * torch.randn(len(frames) - 40, DIM, generator=torch.manual_seed(0))
+    early = Timeline("trimmed", tuple(replace(r, start=r.start - 40, end=r.end - 40) for r in labels.segments[:4]))
+    given = [
+        Operation(frames_of(again), early),
+        Operation(frames, replace(labels, segments=labels.segments[3:])),
+        other,
+    ]
+    with pytest.warns(AlfSurgWarning, match="trimmed is op1, from 40 s on"):
+        assert [one.labels for one in without_copies(given)] == [labels, other.labels]
 
 
 def test_labels_overrule_the_procedures_usual_lengths():

@@ -1,0 +1,51 @@
+"""Copies that were trimmed or padded, which only their embeddings give away. They must not pass for more patients."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from alf_surg.core.errors import warn
+from alf_surg.core.timeline import Timeline
+from alf_surg.embedding.embeddings import Embeddings
+from alf_surg.model.exclusion import is_excluded
+from alf_surg.stages import Operation
+
+PROBES, AGREEING = 16, 0.6
+NEAR_SECONDS = 5.0
+"""Two copies' sampled frames may lie this far apart."""
+
+
+def without_copies(operations: Sequence[Operation]) -> list[Operation]:
+    """A copy's labels go to the longer recording, where that has none."""
+    kept: dict[int, Operation] = {}
+    for index in sorted(range(len(operations)), key=lambda index: -operations[index].embeddings.duration):
+        frames, labels = operations[index]
+        shifts = ((other, shift(frames, one.embeddings)) for other, one in kept.items())
+        if found := next(((other, seconds) for other, seconds in shifts if seconds is not None), None):
+            original, own = kept[found[0]]
+            warn(f"Copies count as one recording: {labels.video} is {own.video}, from {found[1]:g} s on.")
+            kept[found[0]] = Operation(original, _joined(own, labels, found[1]))
+        else:
+            kept[index] = operations[index]
+    return [kept[index] for index in sorted(kept)]
+
+
+def shift(copy: Embeddings, longer: Embeddings) -> float | None:
+    """How much later the longer shows the same. Each frame must be nearer to its match than to any other of its own."""
+    rows = np.flatnonzero(~is_excluded(copy.times, copy.excluded))
+    if len(rows) < PROBES or 2 * len(rows) < (~is_excluded(longer.times, longer.excluded)).sum():
+        return None
+    rows = rows[:: len(rows) // PROBES]
+    own, theirs = (copy.vectors[rows].numpy() @ one.vectors.numpy().T for one in (copy, longer))
+    own[np.abs(copy.times[rows, None] - copy.times) < NEAR_SECONDS] = -1
+    shifts = longer.times[theirs.argmax(1)] - copy.times[rows]
+    usual = float(np.quantile(shifts, 0.5, method="lower"))
+    agreeing = (theirs.max(1) > own.max(1)) & (np.abs(shifts - usual) < NEAR_SECONDS)
+    return usual if agreeing.mean() > AGREEING else None
+
+
+def _joined(own: Timeline, copied: Timeline, seconds: float) -> Timeline:
+    moved = (replace(r, start=max(0, r.start + seconds), end=r.end + seconds) for r in copied if r.end + seconds > 0)
+    new = (row for row in moved if not any(row.start < one.end and one.start < row.end for one in own))
+    return replace(own, segments=tuple(sorted([*own, *new], key=lambda row: row.start)))
