@@ -12,6 +12,8 @@ from alf_surg.model.exclusion import is_excluded
 from alf_surg.stages import Operation
 
 PROBES, AGREEING = 16, 0.6
+CLIP_SECONDS = 60.0
+"""Clips are not compared. There may be thousands, and they give no estimate."""
 NEAR_SECONDS = 5.0
 """Two copies' sampled frames may lie this far apart."""
 
@@ -21,7 +23,8 @@ def without_copies(operations: Sequence[Operation]) -> list[Operation]:
     kept: dict[int, Operation] = {}
     for index in sorted(range(len(operations)), key=lambda index: -operations[index].embeddings.duration):
         frames, labels = operations[index]
-        shifts = ((other, shift(frames, one.embeddings)) for other, one in kept.items())
+        others = kept.items() if frames.duration > CLIP_SECONDS else ()
+        shifts = ((other, shift(frames, one.embeddings)) for other, one in others)
         if found := next(((other, seconds) for other, seconds in shifts if seconds is not None), None):
             original, own = kept[found[0]]
             warn(f"Copies count as one recording: {labels.video} is {own.video}, from {found[1]:g} s on.")

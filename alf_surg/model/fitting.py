@@ -52,7 +52,7 @@ def fit_model(
     config = model.config
     config.ignored_exclusions = sorted({*config.ignored_exclusions, *taught_reasons(operations, config.phases)})
     sketched = ((frames.times, frames.sketches) for frames, _ in operations if frames.sketches is not None)
-    config.endoscopic = is_endoscopic(sketched)
+    config.endoscopic |= is_endoscopic(sketched)
     options = replace(options, contradicted=partial(_on_own_clock, options.contradicted, operations, config))
     operations = [surgery_alone(operation, config.ignored_exclusions) for operation in operations]
     operations = [operation for operation in operations if len(operation.embeddings)]

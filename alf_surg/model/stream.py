@@ -72,10 +72,8 @@ class Stream:
     def run(self, scores: Floats, frames: Embeddings) -> tuple[Posterior, tuple[Exclusion, ...]]:
         """A scored recording as it would have been decided live, and what would have been excluded."""
         faults = [stretch for stretch in frames.excluded if stretch.reason not in PICTURE_REASONS]
-        self._monitor, ends = (
-            Monitor(faults, self.model.config.endoscopic),
-            [*frames.times[1:].tolist(), frames.duration],
-        )
+        self._monitor = Monitor(faults, self.model.config.endoscopic)
+        ends = [*frames.times[1:].tolist(), frames.duration]
         excluded, beliefs, unfamiliar = [], [], []
         for row, end in enumerate(ends):
             if reason := self._advance(scores[row : row + 1], frames.take(slice(row, row + 1))):

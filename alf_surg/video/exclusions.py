@@ -57,8 +57,9 @@ def exclusions(
 
 def is_endoscopic(recordings: Iterable[tuple[Floats, Sketches]]) -> bool:
     """Of the rising times and the sketches of one recording, or of a site's."""
-    each = (_evidence(seen[:-1], seen[1:]) @ np.minimum(np.diff(times), MAX_REACH) for times, seen in recordings)
-    return _is_endoscopic(*sum(each, np.zeros(2)))
+    each = [_evidence(seen[:-1], seen[1:]) @ np.minimum(np.diff(times), MAX_REACH) for times, seen in recordings]
+    inside, other = sum(each, np.zeros(2))
+    return _is_endoscopic(inside, other, max(1, len(each)))
 
 
 class Monitor:
@@ -159,8 +160,8 @@ def _evidence(earlier: Sketches, later: Sketches) -> Bool[np.ndarray, "2 *frames
     return np.array([inside, filmed & (changed > 0.06) & ~inside])
 
 
-def _is_endoscopic(inside_seconds: float, other_seconds: float) -> bool:
-    return bool(inside_seconds > min(max(other_seconds, LEAST_TISSUE_SECONDS), AMPLE_TISSUE_SECONDS))
+def _is_endoscopic(inside_seconds: float, other_seconds: float, recordings: int = 1) -> bool:
+    return bool(inside_seconds > min(max(other_seconds, LEAST_TISSUE_SECONDS), recordings * AMPLE_TISSUE_SECONDS))
 
 
 def _reasons_at(times: Floats, stretches: Sequence[Exclusion]) -> np.ndarray:

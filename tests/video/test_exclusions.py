@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alf_surg.core.timeline import Exclusion
-from alf_surg.video.exclusions import Monitor, exclusions
+from alf_surg.video.exclusions import Monitor, exclusions, is_endoscopic
 from alf_surg.video.find import find_recording
 from alf_surg.video.frames import read_frames
 from alf_surg.video.outside import Censor
@@ -97,6 +97,13 @@ def test_a_glimpse_of_the_theatre_is_blacked_out(tmp_path):
     censor = Censor(find_recording(write_clip(tmp_path / "op.mp4", 12, draw=surgery, options=LOSSY)))
     assert not censor(theatre(3)).any()
     assert np.array_equal(censor(surgery(3)), surgery(3))
+
+
+def test_a_glance_at_a_hand_in_each_of_many_exercises_makes_no_site_endoscopic(operation):
+    times = np.arange(40.0)
+    exercise = np.concatenate([[sketch(theatre(seconds)) for seconds in range(30)], operation[:10]])
+    assert not is_endoscopic([(times, exercise)] * 100)
+    assert is_endoscopic([(times[:10], operation[:10])] * 7)
 
 
 def test_hours_of_the_theatre_do_not_hide_that_a_recording_enters_a_body(tmp_path):
