@@ -52,7 +52,14 @@ def standard_input():
     os.close(reading)
 
 
-@pytest.mark.parametrize("ending", ["SIGTERM", "SIGHUP"])
+@pytest.fixture(params=["SIGTERM", "SIGHUP"])
+def ending(request):
+    """A signal that is not ignored, even if the tests run under `nohup`."""
+    usual = signal.signal(number := signal.Signals[request.param], signal.SIG_DFL)
+    yield number
+    signal.signal(number, usual)
+
+
 def test_standard_input_is_followed_until_the_command_is_stopped(
     cli, adapter, sample, tmp_path, standard_input, monkeypatch, ending
 ):
@@ -66,7 +73,7 @@ def test_standard_input_is_followed_until_the_command_is_stopped(
             standard_input.write(b"".join(pieces(remux(sample.unseen, tmp_path / "op.ts"))[:50]))
             states.extend([said.get(timeout=60), json.load(fetch(f"{address}state"))["text"]["notice"]])
         finally:
-            os.kill(os.getpid(), signal.Signals[ending])
+            os.kill(os.getpid(), ending)
 
     in_background(person)
     finished = cli("live", adapter, "-", "--out", tmp_path / "study", "--name", "room 3")
