@@ -1,7 +1,6 @@
 """Many recordings to a study."""
 
 import os
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -21,9 +20,6 @@ from alf_surg.study.pages import write_pages
 from alf_surg.study.study import Study, is_study
 from alf_surg.video.copies import originals
 from alf_surg.video.find import Videos, find_recordings
-
-MANY = 16
-"""Among more recordings of one length, as a recorder cuts them, only those with equal timelines are compared."""
 
 
 class Predicted(NamedTuple):
@@ -96,15 +92,7 @@ def predict(
 
 def _leave_out_copies(study: Study, recordings: Sequence[Recording]) -> None:
     """Footage that is there twice, in other containers or encodings, counts once: where most of it was checked."""
-    cases = {recording: study.case(recording.name) for recording in recordings}
-    lengths = Counter(round(recording.duration) for recording in recordings)
-    results = Counter(case.timeline.segments for case in cases.values())
-    suspects = (
-        one
-        for one, case in cases.items()
-        if lengths[round(one.duration)] <= MANY or results[case.timeline.segments] > 1
-    )
-    first = originals(sorted(suspects, key=lambda recording: -cases[recording].checked_seconds))
+    first = originals(sorted(recordings, key=lambda recording: -study.case(recording.name).checked_seconds))
     if copies := {name: original.name for name, original in first.items() if name != original.name}:
         for name, original in copies.items():
             study.fail(name, f"A copy of {original}.")
