@@ -100,9 +100,9 @@ class _Receiver:
             return
         stream = container.streams.video[0]
         screen, last = Screen(stream.sample_aspect_ratio), None
+        is_sent_live = self._source.is_address and not is_whole
         for stamp, frame in self._decode(container, stream):
             now = time.monotonic()
-            is_sent_live = self._source.is_address and not is_whole
             if last is not None and -1 < stamp - last < (now - self._arrived + MAX_LEAD if is_sent_live else MAX_JUMP):
                 self._seconds += stamp - last
             elif self._sample >= 0:

@@ -1,6 +1,6 @@
 """Copies that were trimmed or padded, which only their embeddings give away. They must not pass for more patients."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,9 +23,7 @@ def without_copies(operations: Sequence[Operation]) -> list[Operation]:
     kept: dict[int, Operation] = {}
     for index in sorted(range(len(operations)), key=lambda index: -operations[index].embeddings.duration):
         frames, labels = operations[index]
-        others = kept.items() if frames.duration > CLIP_SECONDS else ()
-        shifts = ((other, shift(frames, one.embeddings)) for other, one in others)
-        if found := next(((other, seconds) for other, seconds in shifts if seconds is not None), None):
+        if found := _original(frames, kept):
             original, own = kept[found[0]]
             warn(f"Copies count as one recording: {labels.video} is {own.video}, from {found[1]:g} s on.")
             kept[found[0]] = Operation(original, _joined(own, labels, found[1]))
@@ -34,18 +32,23 @@ def without_copies(operations: Sequence[Operation]) -> list[Operation]:
     return [kept[index] for index in sorted(kept)]
 
 
-def shift(copy: Embeddings, longer: Embeddings) -> float | None:
-    """How much later the longer shows the same. Each frame must be nearer to its match than to any other of its own."""
-    rows = np.flatnonzero(~is_excluded(copy.times, copy.excluded))
-    if len(rows) < PROBES or 2 * len(rows) < (~is_excluded(longer.times, longer.excluded)).sum():
+def _original(copy: Embeddings, longer: Mapping[int, Operation]) -> tuple[int, float] | None:
+    """Which shows the same, and how much later. Each frame must be nearer to its match than to any other of its own."""
+    shown = np.flatnonzero(~is_excluded(copy.times, copy.excluded))
+    if copy.duration <= CLIP_SECONDS or len(shown) < PROBES:
         return None
-    rows = rows[:: len(rows) // PROBES]
-    own, theirs = (copy.vectors[rows].numpy() @ one.vectors.numpy().T for one in (copy, longer))
-    own[np.abs(copy.times[rows, None] - copy.times) < NEAR_SECONDS] = -1
-    shifts = longer.times[theirs.argmax(1)] - copy.times[rows]
-    usual = float(np.quantile(shifts, 0.5, method="lower"))
-    agreeing = (theirs.max(1) > own.max(1)) & (np.abs(shifts - usual) < NEAR_SECONDS)
-    return usual if agreeing.mean() > AGREEING else None
+    rows = shown[:: len(shown) // PROBES]
+    probes, times = copy.vectors[rows].numpy(), copy.times[rows]
+    own = np.where(np.abs(times[:, None] - copy.times) < NEAR_SECONDS, -1, probes @ copy.vectors.numpy().T).max(1)
+    for index, (other, _) in longer.items():
+        if 2 * len(shown) < (~is_excluded(other.times, other.excluded)).sum():
+            continue
+        theirs = probes @ other.vectors.numpy().T
+        shifts = other.times[theirs.argmax(1)] - times
+        usual = float(np.quantile(shifts, 0.5, method="lower"))
+        if np.mean((theirs.max(1) > own) & (np.abs(shifts - usual) < NEAR_SECONDS)) > AGREEING:
+            return index, usual
+    return None
 
 
 def _joined(own: Timeline, copied: Timeline, seconds: float) -> Timeline:

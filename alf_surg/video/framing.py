@@ -13,9 +13,10 @@ _ASF_FILE_PROPERTIES = UUID("8cabdca1-a947-11cf-8ee4-00c00c205365").bytes_le
 
 
 def breaks_off(video: VideoFile) -> bool:
-    check = _CHECKS.get(video.container.format.name.partition(",")[0])
+    if not (check := _CHECKS.get(video.container.format.name.partition(",")[0])):
+        return False
     with PixelData(video.path) if is_dicom(video.path) else video.path.open("rb") as file:
-        return bool(check and check(file, video.container.size or 0))
+        return check(file, video.container.size or 0)
 
 
 def _ends_mid_packet(file: File, size: int) -> bool:
